@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from selective._checks import positive, real_array
-from selective._core import feasible
+from selective._numerics import feasible
 from selective.distributions import truncated_chi, truncated_f
 
 __all__ = [
@@ -534,7 +534,7 @@ def _fold_labels(folds: ArrayLike, n: int) -> tuple[list[Any], NDArray[np.intp]]
         labels, fold_of = np.unique(rows, return_inverse=True)
     except TypeError as error:
         raise TypeError(f"folds must hold labels that can be sorted: {error}") from None
-    if (labels != labels).any():  # noqa: PLR0124 (NaN or NaT, in any dtype)
+    if (labels != labels).any():
         raise ValueError("folds must have no missing label, got NaN")
     if len(labels) < 2:
         raise ValueError(f"folds must have at least 2 distinct labels, got {len(labels)}")

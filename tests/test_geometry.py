@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-import oracle_inference
 from selective.geometry import Affine, Quadratic, chi_test, cv_quadratic, f_test, intersect
+
+import oracle_inference
 
 N = 9
 

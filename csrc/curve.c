@@ -1,0 +1,80 @@
+#include "curve.h"
+
+#include <math.h>
+
+static void finish(sel_context *context, const sel_design *d, sel_curve *curve, int count,
+                   double y_scale)
+{
+    curve->count = count;
+    curve->y_scale = y_scale;
+    curve->denominator[0] = 1;
+    curve->denominator[1] = 0;
+    curve->denominator[2] = count == 3;
+    SEL_RESERVE(context, &curve->forms, d->folds + 1);
+    for (int a = 0; a < count; a++)
+        for (int b = 0; b <= a; b++) {
+            const double *first = curve->vector[a].data, *second = curve->vector[b].data;
+            double total = d->folds ? 0 : sel_dot(first, second, d->rows);
+            for (int view = 1; view <= d->folds; view++) {
+                int64_t start = d->fold_start[view - 1];
+                total += curve->forms.at[view].at[a][b] =
+                    sel_dot(first + start, second + start, sel_held_out_rows(d, view));
+            }
+            curve->forms.at[0].at[a][b] = total;
+        }
+    curve->norm = sqrt(curve->forms.at[0].at[0][0]);
+    sel_curve_limit(curve, 0);
+}
+
+void sel_curve_point(sel_context *context, const sel_design *design, sel_curve *curve, sel_vector y,
+                     double y_scale)
+{
+    curve->vector[0] = y;
+    curve->motion = (sel_motion){.degree = 0, .weight = {{1}}};
+    finish(context, design, curve, 1, y_scale);
+}
+
+void sel_curve_line(sel_context *context, const sel_design *design, sel_curve *curve, sel_vector y,
+                    sel_vector u, double y_scale)
+{
+    curve->vector[0] = y;
+    curve->vector[1] = u;
+    curve->motion = (sel_motion){.degree = 1, .weight = {{1}, {0, 1}}};
+    finish(context, design, curve, 2, y_scale);
+}
+
+void sel_curve_circle(sel_context *context, const sel_design *design, sel_curve *curve,
+                      sel_vector y, sel_vector u, double along, sel_vector e, double y_scale)
+{
+    curve->vector[0] = y;
+    curve->vector[1] = u;
+    curve->vector[2] = e;
+    finish(context, design, curve, 3, y_scale);
+    /* The angle's sine and cosine are 2t / (1 + t^2) and (1 - t^2) / (1 + t^2). */
+    double across = sqrt(curve->forms.at[0].at[2][2]);
+    curve->motion = (sel_motion){
+        .degree = 2,
+        .weight = {{1, 0, 1}, {0, 2 * across, -2 * along}, {0, -2 * along / across, -2}},
+    };
+}
+
+void sel_curve_limit(sel_curve *curve, double reach)
+{
+    double size = curve->count == 3 ? curve->norm * (1 + reach) * (1 + reach) : curve->norm + reach;
+    curve->noise = 1e-12 * size;
+    curve->noise2 = 1e-14 * size * size;
+}
+
+sel_quartic sel_form_along(const sel_form *form, int count, const sel_motion *motion, double factor)
+{
+    sel_quartic sum = {{0}};
+    for (int a = 0; a < count; a++) {
+        double mixed[3] = {0};
+        for (int b = 0; b <= a; b++) {
+            double entry = b < a ? 2 * form->at[a][b] : form->at[a][a];
+            for (int k = 0; k < 3; k++) mixed[k] += entry * motion->weight[b][k];
+        }
+        sel_poly_add_product(sum.c, factor, motion->weight[a], mixed, 2);
+    }
+    return sum;
+}

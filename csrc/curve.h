@@ -1,0 +1,54 @@
+/* The response as a function of one parameter: a point, a line or a circle.
+ *
+ * y(t) = sum_a weight[a](t) vector[a] / denominator(t), with polynomials of degree at most 2, and
+ * y(0) is the observed response. Procedures work on the numerator: only a lasso's
+ * penalty needs the denominator. */
+#ifndef SEL_CURVE_H
+#define SEL_CURVE_H
+
+#include "poly.h"
+#include "vectors.h"
+
+/* The inner products of a few vectors, in the lower triangle. */
+typedef struct {
+    double at[SEL_PARTS][SEL_PARTS];
+} sel_form;
+
+/* Weights for the parts of a field, and a bound on its values, as polynomials. */
+typedef struct {
+    int degree;
+    double weight[SEL_PARTS][3], bound[3];
+} sel_motion;
+
+typedef struct {
+    int count;
+    sel_vector vector[3];
+    sel_motion motion;
+    double denominator[3];
+    double y_scale; /* the caller's units in one of ours */
+    double norm;    /* |y(0)| */
+    /* Differences below these are ties: for a correlation, and for a sum of squares. */
+    double noise, noise2;
+    SEL_LIST(sel_form) forms; /* on all rows, then on each fold's own rows */
+} sel_curve;
+
+void sel_curve_point(sel_context *context, const sel_design *design, sel_curve *curve, sel_vector y,
+                     double y_scale);
+
+/* y + t u. */
+void sel_curve_line(sel_context *context, const sel_design *design, sel_curve *curve, sel_vector y,
+                    sel_vector u, double y_scale);
+
+/* The rotation of y by 2 atan(t), away from e and towards u, where u is a unit vector orthogonal
+ * to e, u'y = `along`, and e'y = |e|^2. */
+void sel_curve_circle(sel_context *context, const sel_design *design, sel_curve *curve,
+                      sel_vector y, sel_vector u, double along, sel_vector e, double y_scale);
+
+/* Set the noise levels for |t| <= reach. */
+void sel_curve_limit(sel_curve *curve, double reach);
+
+/* factor * |sum_a weight[a](t) v_a|^2, from the first `count` vectors' inner products. */
+sel_quartic sel_form_along(const sel_form *form, int count, const sel_motion *motion,
+                           double factor);
+
+#endif

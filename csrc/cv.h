@@ -1,0 +1,38 @@
+/* Which candidate cross-validation chooses, piece by piece along a curve. */
+#ifndef SEL_CV_H
+#define SEL_CV_H
+
+#include "procedure.h"
+
+typedef struct {
+    double lo, hi;
+    int candidate;
+    sel_quartic error; /* summed over the folds */
+} sel_lead;
+
+typedef SEL_LIST(sel_lead) sel_leads;
+
+typedef struct {
+    const sel_table *table;
+    double tie;      /* errors closer than this are equal, and the simpler candidate wins */
+    sel_leads leads; /* the least error so far, in ascending pieces */
+    sel_leads spare;
+    size_t *cursor; /* by table cell */
+    sel_set open;
+} sel_cv;
+
+void sel_cv_init(sel_cv *cv, const sel_table *table);
+void sel_cv_begin(sel_cv *cv, const sel_design *design, const sel_curve *curve,
+                  const sel_set *domain);
+
+/* Let the next candidate compete. Its folds' pieces must cover the leads. */
+void sel_cv_enter(sel_cv *cv, int candidate);
+
+/* Once all have competed, pass each lead to the simplest candidate within one standard error.
+ * The leads are then in no order. */
+void sel_cv_one_se(sel_cv *cv);
+
+/* The mean over folds of a candidate's error, where the curve is a point. */
+double sel_cv_error(const sel_table *table, int candidate);
+
+#endif

@@ -1,0 +1,237 @@
+#include "design.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SUM_BLOCK = 128 }; /* rows summed before the total is touched, to limit rounding */
+
+void sel_design_measure(sel_design *d)
+{
+    size_t folds = (size_t)d->folds;
+    d->length = sel_padded(d->columns);
+    d->stride = d->columns < 32 ? d->columns : d->length;
+    d->block_length = 0;
+    for (int term = 0; term < d->terms; term++)
+        d->block_length += (size_t)sel_term_width(d, term) * (size_t)sel_term_width(d, term);
+    d->block_length = sel_padded(d->block_length);
+    d->stored_views = folds > 12 && d->rows <= 16 * folds ? 1 : d->folds + 1;
+    d->x_size = d->rows * d->stride + SEL_PAD;
+    d->statistics_size = (2 + folds) * d->length + (1 + folds) * d->block_length;
+}
+
+void sel_design_attach(sel_design *d, double *x, double *statistics, int64_t *twin)
+{
+    d->x = x;
+    d->mean = statistics;
+    d->norm = d->mean + d->length;
+    d->shift = d->norm + d->length;
+    d->blocks = d->shift + (size_t)d->folds * d->length;
+    d->twin = twin;
+}
+
+typedef struct {
+    sel_context *context;
+    sel_design *design;
+    const double *source; /* NULL once the rows have been copied into x */
+    ptrdiff_t row_step;
+    double *prescale, *origin, *shift, *factor, *block_sum, *block_squares, *weighted;
+} preparation;
+
+static const double *source_row(const preparation *p, size_t i)
+{
+    return p->source ? p->source + p->design->row_order[i] * p->row_step : sel_row(p->design, i);
+}
+
+/* Copy a matrix whose rows are not contiguous, in strips that suit the cache. */
+static void gather_rows(const preparation *p, ptrdiff_t column_step)
+{
+    const sel_design *d = p->design;
+    size_t *place = SEL_NEW(p->context, size_t, d->rows);
+    for (size_t i = 0; i < d->rows; i++) place[d->row_order[i]] = i;
+    for (size_t first = 0; first < d->rows; first += 512) {
+        for (size_t strip = 0; strip < d->columns; strip += 8)
+            for (size_t i = first; i < sel_fewer(first + 512, d->rows); i++) {
+                const double *from = p->source + (ptrdiff_t)i * p->row_step;
+                for (size_t j = strip; j < sel_fewer(strip + 8, d->columns); j++)
+                    d->x[place[i] * d->stride + j] = from[(ptrdiff_t)j * column_step];
+            }
+        sel_spend(p->context, 8 * 512 * d->columns);
+    }
+}
+
+/* Add rows first to last - 1 to `sum` and `squares`, and write them to x if asked. */
+static void map_rows(const preparation *p, size_t first, size_t last, bool write, double *sum,
+                     double *squares)
+{
+    const sel_design *d = p->design;
+    sel_column_map map = {p->prescale,  p->origin,        p->shift,   p->factor,
+                          p->block_sum, p->block_squares, p->weighted};
+    while (first < last) {
+        for (size_t end = sel_fewer(first + SUM_BLOCK, last); first < end; first++) {
+            double *out = write ? d->x + first * d->stride : NULL;
+            double weight = (double)(sel_key(first) >> 11) * 0x1p-52 - 1;
+            d->kernels->map_row(&map, source_row(p, first), d->columns, weight, out);
+            for (size_t j = d->columns; write && j < d->stride; j++) out[j] = 0;
+            sel_spend(p->context, 4 * d->columns);
+        }
+        for (size_t j = 0; j < d->columns; j++) {
+            sum[j] += p->block_sum[j];
+            squares[j] += p->block_squares[j];
+            p->block_sum[j] = p->block_squares[j] = 0;
+        }
+    }
+}
+
+/* Find the map that centres and scales each column. Sums are taken about the first row, so an
+ * offset costs no digits. Returns false if a column must first be scaled into a safe range. */
+static bool find_map(const preparation *p)
+{
+    sel_design *d = p->design;
+    double *sum = d->mean, *squares = d->norm;
+    for (size_t j = 0; j < d->columns; j++) {
+        p->origin[j] = d->intercept ? source_row(p, 0)[j] * p->prescale[j] : 0;
+        sum[j] = squares[j] = p->weighted[j] = 0;
+    }
+    map_rows(p, 0, d->rows, false, sum, squares);
+
+    bool safe = true;
+    for (size_t j = 0; j < d->columns; j++) {
+        double spread = p->weighted[j];
+        p->weighted[j] = 0;
+        if (p->prescale[j] == 1 && spread != 0 && !(spread > 0x1p-400 && spread < 0x1p400)) {
+            p->prescale[j] = spread < 1 ? 0x1p700 : 0x1p-700;
+            safe = false;
+            continue;
+        }
+        if (!isfinite(squares[j])) sel_fail(p->context, SEL_NOT_FINITE);
+        p->shift[j] = d->intercept ? sum[j] / (double)d->rows : 0;
+        bool constant = spread <= 4 * DBL_EPSILON * fabs(p->origin[j]);
+        double norm = constant ? 0 : sqrt(squares[j] - p->shift[j] * sum[j]);
+        p->factor[j] = constant ? 0 : 1 / norm;
+        d->mean[j] = (p->origin[j] + p->shift[j]) / p->prescale[j];
+        d->norm[j] = norm / p->prescale[j];
+    }
+    return safe;
+}
+
+/* Add each term's Gram matrix on rows first to last - 1 to `blocks`. */
+static void add_blocks(const preparation *p, size_t first, size_t last, double *blocks)
+{
+    const sel_design *d = p->design;
+    double *partial = SEL_NEW(p->context, double, d->block_length);
+    for (size_t i = first; i < last; i++) {
+        sel_add_outer(d, partial, partial, 1, sel_row(d, i));
+        sel_spend(p->context, d->block_length);
+        if ((i + 1) % SUM_BLOCK && i + 1 < last) continue;
+        d->kernels->add_multiple(blocks, blocks, 1, partial, d->block_length);
+        memset(partial, 0, d->block_length * sizeof *partial);
+    }
+    sel_free(p->context, partial);
+}
+
+static void write_rows(const preparation *p)
+{
+    sel_design *d = p->design;
+    double *unused = SEL_NEW(p->context, double, d->length);
+    for (int view = d->folds ? 1 : 0; view <= d->folds; view++) {
+        size_t first = view ? (size_t)d->fold_start[view - 1] : 0;
+        size_t last = view ? (size_t)d->fold_start[view] : d->rows;
+        double *blocks = d->blocks + (size_t)view * d->block_length;
+        double *sum = view && d->intercept ? d->shift + (size_t)(view - 1) * d->length : unused;
+        map_rows(p, first, last, true, sum, sel_has_groups(d) ? unused : blocks);
+        if (sel_has_groups(d)) add_blocks(p, first, last, blocks);
+        if (view) d->kernels->add_multiple(d->blocks, d->blocks, 1, blocks, d->block_length);
+    }
+    for (int view = 1; view <= d->folds; view++) {
+        double *shift = d->shift + (size_t)(view - 1) * d->length;
+        double *blocks = d->blocks + (size_t)view * d->block_length;
+        double scale = 1 / sqrt((double)sel_training_rows(d, view));
+        for (size_t j = 0; j < d->columns; j++) shift[j] *= scale;
+        d->kernels->add_multiple(blocks, d->blocks, -1, blocks, d->block_length);
+        sel_add_outer(d, blocks, blocks, -1, shift);
+    }
+    /* An infinite norm hides the padding from the screening kernels. */
+    for (int view = 0; view <= d->folds && !sel_has_groups(d); view++)
+        for (size_t j = d->columns; j < d->length; j++)
+            d->blocks[(size_t)view * d->block_length + j] = INFINITY;
+}
+
+static bool are_twins(const sel_design *d, size_t a, size_t b)
+{
+    double same = 0, opposite = 0, limit = 2 * SEL_ALIASED;
+    for (size_t i = 0; i < d->rows && sel_min(same, opposite) <= limit; i++) {
+        double first = sel_row(d, i)[a], second = sel_row(d, i)[b];
+        same += (first - second) * (first - second);
+        opposite += (first + second) * (first + second);
+    }
+    return sel_min(same, opposite) <= limit;
+}
+
+/* Twins have all but the same |projection| on a random vector. So hash that into narrow bins,
+ * and compare a column only with the earlier ones in its own bin and the next on each side. */
+static void find_twins(const preparation *p)
+{
+    sel_design *d = p->design;
+    size_t buckets = 16;
+    while (buckets < 4 * d->columns) buckets *= 2;
+    size_t *head = SEL_NEW(p->context, size_t, buckets + d->columns), *next = head + buckets;
+    for (size_t j = 0; j < d->columns; j++) {
+        d->twin[j] = -1;
+        if (d->norm[j] == 0) continue;
+        size_t bin = (size_t)(fabs(p->weighted[j]) / 2e-6) + 1;
+        for (size_t near = bin - 1; near <= bin + 1; near++)
+            for (size_t k = head[near & (buckets - 1)]; k && d->twin[j] < 0; k = next[k - 1])
+                if (fabs(fabs(p->weighted[k - 1]) - fabs(p->weighted[j])) < 2e-6 &&
+                    are_twins(d, k - 1, j))
+                    d->twin[j] = (int64_t)k - 1;
+        if (d->twin[j] >= 0) continue;
+        next[j] = head[bin & (buckets - 1)];
+        head[bin & (buckets - 1)] = j + 1;
+    }
+}
+
+static void prepare(sel_context *context, sel_design *d, const double *source, ptrdiff_t row_step,
+                    ptrdiff_t column_step)
+{
+    size_t n = d->length;
+    double *work = SEL_NEW(context, double, 7 * n);
+    preparation p = {context,      d,
+                     source,       row_step,
+                     work,         work + n,
+                     work + 2 * n, work + 3 * n,
+                     work + 4 * n, work + 5 * n,
+                     work + 6 * n};
+    memset(d->mean, 0, d->statistics_size * sizeof(double));
+    memset(d->x + d->rows * d->stride, 0, SEL_PAD * sizeof(double));
+    if (column_step != 1) {
+        gather_rows(&p, column_step);
+        p.source = NULL;
+    }
+    for (size_t j = 0; j < d->columns; j++) p.prescale[j] = 1;
+    while (!find_map(&p)) continue;
+    write_rows(&p);
+    find_twins(&p);
+}
+
+sel_status sel_design_prepare(sel_context *context, sel_design *design, const double *source,
+                              ptrdiff_t row_step, ptrdiff_t column_step)
+{
+    if (SEL_CATCH(context)) return context->status;
+    prepare(context, design, source, row_step, column_step);
+    return SEL_OK;
+}
+
+double sel_add_outer(const sel_design *d, double *out, const double *in, double factor,
+                     const double *row)
+{
+    if (!sel_has_groups(d)) return d->kernels->add_squares(out, in, factor, row, d->length);
+    for (int term = 0; term < d->terms; term++) {
+        int width = sel_term_width(d, term);
+        for (int a = 0; a < width; a++, in += width, out += width)
+            for (int b = 0; b <= a; b++) out[b] = in[b] + factor * row[a] * row[b];
+        row += width;
+    }
+    return INFINITY;
+}

@@ -1,0 +1,316 @@
+#include "factor.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { VECTORS = 3 * SEL_PARTS + 3 }; /* of length `stride`, ahead of the two matrices */
+
+static double *row_of(const sel_factor *f, double *matrix, int k)
+{
+    return matrix + (size_t)k * f->stride;
+}
+
+static void lay_out(sel_factor *f, double *storage, int capacity)
+{
+    f->storage = storage;
+    f->capacity = capacity;
+    f->stride = (size_t)capacity + SEL_PAD; /* the kernels reach past a row's padding */
+    for (int a = 0; a < SEL_PARTS; a++) {
+        f->rhs[a] = row_of(f, storage, 3 * a);
+        f->held_out_rhs[a] = row_of(f, storage, 3 * a + 1);
+        f->coef[a] = row_of(f, storage, 3 * a + 2);
+    }
+    f->coordinates = row_of(f, storage, VECTORS - 3);
+    f->work = row_of(f, storage, VECTORS - 2);
+    f->spare = row_of(f, storage, VECTORS - 1);
+    f->inverse = row_of(f, storage, VECTORS);
+    f->held_out = row_of(f, f->inverse, capacity);
+}
+
+/* Copy everything that is indexed by position. */
+static void copy_numbers(sel_factor *to, const sel_factor *from)
+{
+    size_t bytes = sel_padded((size_t)from->size) * sizeof(double);
+    for (int k = 0; k < 3 * from->parts; k++)
+        memcpy(row_of(to, to->storage, k), row_of(from, from->storage, k), bytes);
+    for (int k = 0; k < from->size; k++) {
+        memcpy(row_of(to, to->inverse, k), row_of(from, from->inverse, k),
+               sel_padded((size_t)k + 1) * sizeof(double));
+        if (from->view) memcpy(row_of(to, to->held_out, k), row_of(from, from->held_out, k), bytes);
+    }
+}
+
+static void reserve(sel_factor *f, int size)
+{
+    if (size <= f->capacity) return;
+    sel_context *context = f->gram->context;
+    size_t capacity = sel_padded((size_t)size + (size_t)size / 2 + 8);
+    size_t rows = VECTORS + (f->design->folds ? 2 : 1) * capacity;
+    f->columns = sel_grow(context, f->columns, capacity, sizeof(int));
+    f->signs = sel_grow(context, f->signs, capacity, sizeof(int));
+    sel_factor old = *f;
+    lay_out(f, SEL_NEW(context, double, rows *(capacity + SEL_PAD)), (int)capacity);
+    if (old.size) copy_numbers(f, &old);
+    sel_free(context, old.storage);
+}
+
+/* The diagonals of the terms' blocks. */
+static double *column_norms(sel_context *context, const sel_design *d)
+{
+    double *norm2 = SEL_NEW(context, double, (size_t)(d->folds + 1) * d->length);
+    for (size_t view = 0; view <= (size_t)d->folds; view++) {
+        const double *block = d->blocks + view * d->block_length;
+        double *out = norm2 + view * d->length;
+        for (int term = 0; term < d->terms; term++)
+            for (int a = 0, width = sel_term_width(d, term); a < width; a++, block += width)
+                *out++ = block[a];
+    }
+    return norm2;
+}
+
+void sel_factor_init(sel_factor *f, sel_gram *gram, const double *penalty)
+{
+    const sel_design *d = gram->design;
+    *f = (sel_factor){.gram = gram, .design = d, .penalty = penalty};
+    f->position = sel_resize(gram->context, NULL, d->columns, sizeof(int));
+    memset(f->position, -1, d->columns * sizeof(int));
+    f->norm2 = sel_has_groups(d) ? column_norms(gram->context, d) : d->blocks;
+    if (d->folds >= d->stored_views)
+        f->cross_storage = SEL_NEW(gram->context, double, 3 * d->length);
+    reserve(f, 1);
+}
+
+static void empty(sel_factor *f)
+{
+    while (f->size) f->position[f->columns[--f->size]] = -1;
+}
+
+void sel_factor_begin(sel_factor *f, const sel_curve *curve, int view, bool with_signs)
+{
+    const sel_design *d = f->design;
+    empty(f);
+    f->curve = curve;
+    f->view = view;
+    f->ridge = 0;
+    f->vectors = curve ? curve->count : 0;
+    f->parts = f->vectors + with_signs;
+    for (int a = 0; a < f->vectors; a++) {
+        const sel_vector *v = &curve->vector[a];
+        if (view < d->stored_views) {
+            f->cross[a] = v->cross + (size_t)view * d->length;
+        } else {
+            double *out = f->cross_storage + (size_t)a * d->length;
+            sel_leave_out(d, view, v->data + d->fold_start[view - 1], v->shift[view - 1], v->cross,
+                          out);
+            f->cross[a] = out;
+        }
+    }
+}
+
+static double ridge_of(const sel_factor *f, int column)
+{
+    return f->ridge ? f->ridge * sel_penalty(f, column) * sel_penalty(f, column) : 0;
+}
+
+/* From the rows themselves, on the training rows or the held-out ones: out = X'X v over the first
+ * `count` columns. Returns |X v|^2. */
+static double measure(const sel_factor *f, const double *v, int count, bool training, double *out)
+{
+    const sel_design *d = f->design;
+    size_t first = f->view ? (size_t)d->fold_start[f->view - 1] : 0;
+    size_t last = first + sel_held_out_rows(d, f->view);
+    const double *shift = f->view ? sel_fold_shift(d, f->view) : NULL;
+    double root = sqrt((double)sel_training_rows(d, f->view)), offset = 0, sum = 0, squares = 0;
+    for (int k = 0; k < count; k++) {
+        out[k] = 0;
+        if (shift) offset += v[k] * shift[f->columns[k]] / root;
+    }
+    for (size_t i = training ? 0 : first; i < (training ? d->rows : last); i++) {
+        if (training && i >= first && i < last) continue;
+        double value = sel_row_dot(d, i, f->columns, v, count) + offset;
+        for (int k = 0; k < count; k++) out[k] += value * sel_row(d, i)[f->columns[k]];
+        sum += value;
+        squares += value * value;
+        sel_spend(f->gram->context, 4 * (size_t)count);
+    }
+    for (int k = 0; k < count && shift; k++) out[k] += sum * shift[f->columns[k]] / root;
+    return squares;
+}
+
+/* One step of iterative refinement on the probed column's residual X v. Returns its squared
+ * norm, which inner products alone would give with too few digits. */
+static double refine(sel_factor *f, double *v)
+{
+    int size = f->size;
+    double norm2 = measure(f, v, size + 1, true, f->work);
+    for (int k = 0; k <= size; k++) {
+        f->work[k] += ridge_of(f, f->columns[k]) * v[k];
+        norm2 += ridge_of(f, f->columns[k]) * v[k] * v[k];
+    }
+    sel_factor_solve(f, f->work, f->work);
+    for (int k = 0; k < size; k++) v[k] -= f->work[k];
+    return norm2 - sel_dot(f->spare, f->spare, (size_t)size);
+}
+
+static void set_direction(sel_factor *f, const double *direction, int count)
+{
+    f->direction = direction;
+    for (int a = 0; a < f->parts; a++) f->gain[a] = sel_dot(direction, f->rhs[a], (size_t)count);
+}
+
+/* Write the column's own products at the next position, and return its squared norm. */
+static double enter_products(sel_factor *f, int column, int sign)
+{
+    const sel_design *d = f->design;
+    int size = f->size, view = f->view;
+    double norm2 = f->norm2[(size_t)view * d->length + (size_t)column];
+    double *held_out = view ? row_of(f, f->held_out, size) : NULL;
+    f->columns[size] = column;
+    f->signs[size] = sign;
+    sel_gram_entries(f->gram, view, column, f->columns, size, f->work, held_out);
+    for (int a = 0; a < f->vectors; a++) f->rhs[a][size] = f->cross[a][column];
+    if (f->parts > f->vectors) {
+        f->rhs[f->vectors][size] = sign * sel_penalty(f, column);
+        f->held_out_rhs[f->vectors][size] = 0;
+    }
+    if (view) {
+        double shift = sel_fold_shift(d, view)[column],
+               scaled = sel_held_out_factor(d, view) * shift;
+        held_out[size] = f->norm2[column] - norm2 + scaled * shift;
+        for (int a = 0; a < f->vectors; a++) {
+            const sel_vector *v = &f->curve->vector[a];
+            f->held_out_rhs[a][size] =
+                v->cross[column] - f->cross[a][column] + scaled * v->shift[view - 1];
+        }
+    }
+    return norm2 + ridge_of(f, column);
+}
+
+bool sel_factor_probe(sel_factor *f, int column, int sign, bool known)
+{
+    const sel_kernels *kernels = f->design->kernels;
+    int size = f->size;
+    reserve(f, size + 1);
+    double *v = row_of(f, f->inverse, size), rest = enter_products(f, column, sign);
+
+    /* X v is minus the column's residual on the others, and `rest` its squared norm. */
+    kernels->lower_times(f->coordinates, f->inverse, f->stride, size, f->work);
+    kernels->transpose_times(v, f->inverse, f->stride, size, f->coordinates, true);
+    rest -= sel_dot(f->coordinates, f->coordinates, (size_t)size);
+    f->inflation = 1 + sel_dot(v, v, (size_t)size);
+    v[size] = -1;
+    for (size_t k = (size_t)size + 1; k % SEL_PAD; k++) v[k] = 0;
+    sel_spend(f->gram->context, (size_t)size * (size_t)size);
+
+    double least = known ? 0 : SEL_ALIASED * f->inflation;
+    f->fragile = rest < SEL_FRAGILE * f->inflation;
+    if (f->fragile && (known || rest > 0.5 * least)) rest = refine(f, v);
+    if (!(rest > least)) {
+        if (known) sel_fail(f->gram->context, SEL_UNSTABLE);
+        return false;
+    }
+    double scale = -1 / sqrt(rest);
+    for (int k = 0; k <= size; k++) v[k] *= scale;
+    set_direction(f, v, size + 1);
+    return true;
+}
+
+static void move_coefficients(sel_factor *f, double sign)
+{
+    for (int a = 0; a < f->parts; a++) {
+        double *restrict coef = f->coef[a], gain = sign * f->gain[a];
+        for (int k = 0; k < f->size; k++) coef[k] += gain * f->direction[k];
+    }
+}
+
+void sel_factor_commit(sel_factor *f)
+{
+    int last = f->size++;
+    f->position[f->columns[last]] = last;
+    for (int a = 0; a < f->parts; a++) f->coef[a][last] = 0;
+    move_coefficients(f, 1);
+    for (int k = 0; k < last && f->view; k++)
+        row_of(f, f->held_out, k)[last] = row_of(f, f->held_out, last)[k];
+}
+
+bool sel_factor_add(sel_factor *f, int column, int sign, bool known)
+{
+    if (!sel_factor_probe(f, column, sign, known)) return false;
+    sel_factor_commit(f);
+    return true;
+}
+
+void sel_factor_isolate(sel_factor *f, int position)
+{
+    double *direction = row_of(f, f->inverse, position);
+    if (position < f->size - 1) {
+        direction = f->coordinates;
+        f->design->kernels->isolate(f->inverse, f->stride, f->size, position, direction);
+    }
+    set_direction(f, direction, f->size);
+    f->fragile = false;
+}
+
+static void close_gap(void *array, size_t item, int position, int size)
+{
+    char *gap = (char *)array + (size_t)position * item;
+    memmove(gap, gap + item, (size_t)(size - position) * item);
+}
+
+void sel_factor_discard(sel_factor *f, int position)
+{
+    move_coefficients(f, -1);
+    f->position[f->columns[position]] = -1;
+    int size = --f->size;
+    if (position == size) return;
+
+    close_gap(f->columns, sizeof(int), position, size);
+    close_gap(f->signs, sizeof(int), position, size);
+    for (int k = position; k < size; k++) f->position[f->columns[k]] = k;
+    for (int k = 0; k < 3 * f->parts; k++)
+        close_gap(row_of(f, f->storage, k), sizeof(double), position, size);
+    if (!f->view) return;
+    close_gap(f->held_out, f->stride * sizeof(double), position, size);
+    for (int k = 0; k < size; k++)
+        close_gap(row_of(f, f->held_out, k), sizeof(double), position, size);
+}
+
+void sel_factor_remove(sel_factor *f, int position)
+{
+    sel_factor_isolate(f, position);
+    sel_factor_discard(f, position);
+}
+
+void sel_factor_set_ridge(sel_factor *f, double ridge)
+{
+    int size = f->size;
+    empty(f);
+    f->ridge = ridge;
+    for (int k = 0; k < size; k++) sel_factor_add(f, f->columns[k], f->signs[k], true);
+}
+
+void sel_factor_copy(sel_factor *to, const sel_factor *from)
+{
+    sel_factor_begin(to, from->curve, from->view, from->parts > from->vectors);
+    reserve(to, from->size);
+    copy_numbers(to, from);
+    to->ridge = from->ridge;
+    for (int k = 0; k < from->size; k++) {
+        to->columns[k] = from->columns[k];
+        to->signs[k] = from->signs[k];
+        to->position[to->columns[k]] = to->size++;
+    }
+}
+
+void sel_factor_solve(sel_factor *f, const double *rhs, double *out)
+{
+    f->design->kernels->lower_times(f->spare, f->inverse, f->stride, f->size, rhs);
+    f->design->kernels->transpose_times(out, f->inverse, f->stride, f->size, f->spare, true);
+}
+
+const double *sel_factor_held_out_times(sel_factor *f, const double *v, bool from_rows)
+{
+    if (from_rows) measure(f, v, f->size, false, f->work);
+    else f->design->kernels->transpose_times(f->work, f->held_out, f->stride, f->size, v, false);
+    return f->work;
+}

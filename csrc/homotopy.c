@@ -1,0 +1,173 @@
+#include "homotopy.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "procedure.h"
+
+void sel_homotopy_init(sel_homotopy *h, sel_gram *gram, const double *penalty)
+{
+    *h = (sel_homotopy){0};
+    sel_factor_init(&h->factor, gram, penalty);
+    sel_residual_init(&h->residual, &h->factor, SEL_PARTS, false);
+    h->width2 = SEL_NEW(gram->context, double, 2 * gram->design->length);
+    h->row = h->width2 + gram->design->length;
+}
+
+static void toggle(sel_homotopy *h, int column, int sign)
+{
+    h->model ^= sel_signed_key(column, 0);
+    h->state ^= sel_signed_key(column, sign);
+}
+
+void sel_homotopy_begin(sel_homotopy *h, const sel_curve *curve, int view, const double *eligible)
+{
+    const sel_design *d = h->factor.design;
+    sel_factor_begin(&h->factor, curve, view, true);
+    sel_residual_begin(&h->residual, &h->factor);
+    h->eligible = eligible;
+    memcpy(h->width2, eligible, d->length * sizeof(double));
+    h->aliased.count = 0;
+    h->model = h->state = 0;
+    for (int column = -1; (column = sel_next_term(d, d->kept, 1, column)) >= 0;) {
+        toggle(h, column, 0);
+        if (sel_factor_add(&h->factor, column, 0, false))
+            sel_residual_add(&h->residual, &h->residual, &h->factor, h->row);
+    }
+}
+
+void sel_homotopy_copy(sel_homotopy *to, const sel_homotopy *from)
+{
+    sel_factor_copy(&to->factor, &from->factor);
+    sel_residual_copy(&to->residual, &from->residual, &to->factor);
+    memcpy(to->width2, from->width2, to->factor.design->length * sizeof(double));
+    to->aliased.count = 0;
+    for (size_t i = 0; i < from->aliased.count; i++)
+        SEL_PUSH(to->factor.gram->context, &to->aliased, from->aliased.at[i]);
+    to->eligible = from->eligible;
+    to->model = from->model;
+    to->state = from->state;
+}
+
+sel_field sel_homotopy_field(const sel_homotopy *h, int parts)
+{
+    double *const *corr = h->residual.corr;
+    return (sel_field){
+        parts, {corr[0], corr[1], corr[2], corr[3]}, h->width2, h->factor.design->length};
+}
+
+sel_motion sel_homotopy_motion(const sel_curve *curve, const double *penalty)
+{
+    sel_motion motion = curve->motion;
+    for (int k = 0; k < 3; k++) {
+        motion.bound[k] = penalty[k];
+        motion.weight[curve->count][k] = -penalty[k];
+    }
+    return motion;
+}
+
+/* Bring the event forward if a coefficient changes sign before it. */
+static void find_drop(const sel_factor *f, const sel_motion *motion, double noise, double from,
+                      sel_event *event)
+{
+    sel_field coefs = {f->parts, {f->coef[0], f->coef[1], f->coef[2], f->coef[3]}, NULL, 0};
+    sel_probe probes[2];
+    int count = sel_control_probes(motion, from, event->at, probes);
+    for (int k = 0; k < f->size; k++) {
+        double least = INFINITY, excess[3];
+        for (int i = 0; i < count; i++) {
+            double value = 0;
+            for (int a = 0; a < f->parts; a++) value += probes[i].weight[a] * f->coef[a][k];
+            least = sel_min(least, f->signs[k] * value);
+        }
+        if (least >= -3 * noise) continue;
+        if (event->at == from) {
+            /* At a point the least index goes first, which makes pivoting finite (Murty). */
+            if (event->column < 0 || f->columns[k] < event->column) event->column = f->columns[k];
+            continue;
+        }
+        sel_value_along(&coefs, motion, (size_t)k, excess);
+        for (int i = 0; i < 3; i++) excess[i] *= -f->signs[k];
+        excess[0] -= 2 * noise;
+        if (sel_advance_event(event, excess, motion->degree, noise, from, f->columns[k],
+                              f->signs[k]))
+            sel_control_probes(motion, from, event->at, probes);
+    }
+}
+
+void sel_homotopy_pivot(sel_homotopy *h, sel_event event, const sel_motion *motion)
+{
+    sel_factor *f = &h->factor;
+    int column = event.column, position = f->position[column];
+    if (position >= 0) {
+        toggle(h, column, f->signs[position]);
+        sel_residual_remove(&h->residual, &h->residual, f, position, h->row);
+        h->width2[column] = h->eligible[column];
+        for (; h->aliased.count; h->aliased.count--) {
+            int freed = h->aliased.at[h->aliased.count - 1];
+            h->width2[freed] = h->eligible[freed];
+        }
+        return;
+    }
+    if (!f->gram->column[column]) {
+        sel_field field = sel_homotopy_field(h, f->parts);
+        sel_probe probe = sel_probe_at(motion, event.at);
+        sel_gram_anticipate(f->gram, column, &field, &probe);
+    }
+    h->width2[column] = INFINITY;
+    if (sel_factor_add(f, column, event.sign, false)) {
+        toggle(h, column, event.sign);
+        sel_residual_add(&h->residual, &h->residual, f, h->row);
+    } else {
+        SEL_PUSH(f->gram->context, &h->aliased, column);
+    }
+}
+
+double sel_homotopy_guard(const sel_homotopy *h, double noise, bool progress, int *stalled)
+{
+    *stalled = progress ? 0 : *stalled + 1;
+    if (*stalled < 50 + 4 * (int)h->factor.design->columns) return noise;
+    if (noise > 1e5 * h->factor.curve->noise) sel_fail(h->factor.gram->context, SEL_UNSTABLE);
+    *stalled = 0;
+    return 16 * noise;
+}
+
+void sel_homotopy_follow(sel_homotopy *h, const sel_motion *motion, double from, double to,
+                         sel_report *report, void *data)
+{
+    const sel_factor *f = &h->factor;
+    sel_field field = sel_homotopy_field(h, f->parts);
+    double noise = f->curve->noise;
+    for (int stalled = 0;;) {
+        sel_event event = sel_first_exit(f->design->kernels, &field, motion, noise, from, to);
+        find_drop(f, motion, noise, from, &event);
+        if (report && event.at > from) report(data, h, motion, from, event.at);
+        if (event.column < 0) return;
+        sel_homotopy_pivot(h, event, motion);
+        noise = sel_homotopy_guard(h, noise, event.at > from, &stalled);
+        from = event.at;
+    }
+}
+
+void sel_homotopy_lower(sel_homotopy *h, double t, double from, double to, double ridge)
+{
+    sel_factor *f = &h->factor;
+    /* The parameter is minus the penalty, and the response stands still. */
+    sel_motion motion = {.degree = 1, .bound = {0, -1}};
+    for (int a = 0; a < f->vectors; a++)
+        motion.weight[a][0] = sel_poly_at(f->curve->motion.weight[a], 2, t);
+    motion.weight[f->vectors][1] = 1;
+
+    if (from == INFINITY) {
+        sel_field field = sel_homotopy_field(h, f->vectors);
+        sel_probe probe = sel_probe_at(&motion, 0);
+        from = sel_max(to, f->design->kernels->peak(&field, &probe, NULL, 0));
+        f->ridge = ridge; /* the kept columns have none */
+    }
+    if (ridge != f->ridge) {
+        sel_factor_set_ridge(f, ridge);
+        sel_residual_rebuild(&h->residual, f);
+        sel_homotopy_follow(h, &motion, -from, -from, NULL, NULL);
+    }
+    sel_homotopy_follow(h, &motion, -from, -to, NULL, NULL);
+}

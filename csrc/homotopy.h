@@ -1,0 +1,54 @@
+/* The exact lasso or elastic net solution, followed as its response and penalty move.
+ *
+ * With the signed support fixed, coefficients and correlations are the curve's parts less the
+ * penalty times the sign part. The support changes where a correlation reaches the penalty or a
+ * coefficient reaches zero. */
+#ifndef SEL_HOMOTOPY_H
+#define SEL_HOMOTOPY_H
+
+#include "residual.h"
+#include "screen.h"
+
+typedef struct {
+    sel_factor factor;
+    sel_residual residual;
+    const double *eligible; /* each column's squared weight, or infinity if it may not enter */
+    double *width2;         /* the same, and infinity for those in the factor or aliased with it */
+    double *row;
+    SEL_LIST(int) aliased;
+    uint64_t model, state; /* the hashes of the support, without and with signs */
+} sel_homotopy;
+
+/* How a stretch with one signed support is reported. */
+typedef void sel_report(void *data, const sel_homotopy *homotopy, const sel_motion *motion,
+                        double lo, double hi);
+
+void sel_homotopy_init(sel_homotopy *homotopy, sel_gram *gram, const double *penalty);
+
+/* The solution at an infinite penalty: the kept columns alone. */
+void sel_homotopy_begin(sel_homotopy *homotopy, const sel_curve *curve, int view,
+                        const double *eligible);
+
+void sel_homotopy_copy(sel_homotopy *to, const sel_homotopy *from);
+
+/* The correlations, with or without the sign part. */
+sel_field sel_homotopy_field(const sel_homotopy *homotopy, int parts);
+
+/* The motion along the curve with the given penalty, a polynomial in t. */
+sel_motion sel_homotopy_motion(const sel_curve *curve, const double *penalty);
+
+/* Let a column enter, or leave if it is in the support. */
+void sel_homotopy_pivot(sel_homotopy *homotopy, sel_event event, const sel_motion *motion);
+
+/* Count a pivot, and widen the noise level if pivots keep coming without progress. */
+double sel_homotopy_guard(const sel_homotopy *homotopy, double noise, bool progress, int *stalled);
+
+/* Follow the solution from one value of the motion's parameter to another. If they are equal,
+ * pivot until the solution is right there. */
+void sel_homotopy_follow(sel_homotopy *homotopy, const sel_motion *motion, double from, double to,
+                         sel_report *report, void *data);
+
+/* Move from the solution at one penalty to that at a lower one, at the curve's point t. */
+void sel_homotopy_lower(sel_homotopy *homotopy, double t, double from, double to, double ridge);
+
+#endif

@@ -1,0 +1,278 @@
+/* Each INLINE function here is called with constant counts, so that its inner loops unroll and
+ * its accumulators stay in registers. */
+#include "kernels.h"
+
+#include <math.h>
+
+#include "context.h"
+#include "simd.h"
+
+static void map_row(const sel_column_map *map, const double *row, size_t count, double weight,
+                    double *out)
+{
+    const double *prescale = map->prescale, *origin = map->origin;
+    const double *shift = map->shift, *factor = map->factor;
+    double *sum = map->sum, *squares = map->squares, *weighted = map->weighted;
+    if (out) {
+#pragma GCC ivdep
+        for (size_t j = 0; j < count; j++) {
+            double z = out[j] = (row[j] * prescale[j] - origin[j] - shift[j]) * factor[j];
+            sum[j] += z;
+            squares[j] += z * z;
+            weighted[j] += z * weight;
+        }
+    } else {
+#pragma GCC ivdep
+        for (size_t j = 0; j < count; j++) {
+            double z = row[j] * prescale[j] - origin[j];
+            sum[j] += z;
+            squares[j] += z * z;
+            weighted[j] = sel_max(fabs(z), weighted[j]);
+        }
+    }
+}
+
+/* Few enough rows at a time for the prefetcher to follow each, and few enough columns for the
+ * outputs to stay in cache. */
+enum { ROW_BLOCK = 16, COLUMN_BLOCK = 1536, TILE = 3, WIDEST = LANES == 8 ? 8 : 4 };
+
+INLINE void product_tile(const double *x, size_t stride, size_t rows, const double *packed,
+                         double *const *out, size_t j, const int count, const int tile)
+{
+    vec sum[WIDEST][TILE];
+    for (int b = 0; b < count; b++)
+        for (int k = 0; k < tile; k++) sum[b][k] = splat(0);
+    for (size_t i = 0; i < rows; i++) {
+        vec entries[TILE];
+        for (int k = 0; k < tile; k++) entries[k] = load(x + i * stride + j + k * LANES);
+        for (int b = 0; b < count; b++)
+            for (int k = 0; k < tile; k++) sum[b][k] += packed[b * ROW_BLOCK + i] * entries[k];
+    }
+    for (int b = 0; b < count; b++)
+        for (int k = 0; k < tile; k++)
+            store(out[b] + j + k * LANES, load(out[b] + j + k * LANES) + sum[b][k]);
+}
+
+INLINE void product_block(const double *x, size_t stride, size_t rows, const double *packed,
+                          double *const *out, size_t j, size_t end, const int count)
+{
+    for (; j + TILE * LANES <= end; j += TILE * LANES)
+        product_tile(x, stride, rows, packed, out, j, count, TILE);
+    for (; j < end; j += LANES) product_tile(x, stride, rows, packed, out, j, count, 1);
+}
+
+static void products(const double *x, size_t stride, size_t rows, size_t length,
+                     const double *values, size_t step, const size_t *offset, int count,
+                     double *const *out)
+{
+    double packed[WIDEST * ROW_BLOCK];
+    for (size_t j = 0; j < length; j += COLUMN_BLOCK) {
+        size_t end = sel_fewer(j + COLUMN_BLOCK, length);
+        for (size_t first = 0; first < rows; first += ROW_BLOCK) {
+            size_t height = sel_fewer(ROW_BLOCK, rows - first);
+            const double *block = x + first * stride;
+            for (int b = 0, width; b < count; b += width) {
+                for (width = WIDEST; width > count - b;) width /= 2;
+                for (int k = 0; k < width; k++)
+                    for (size_t i = 0; i < height; i++)
+                        packed[k * ROW_BLOCK + i] = values[(first + i) * step + offset[b + k]];
+                if (width == 1) product_block(block, stride, height, packed, out + b, j, end, 1);
+                else if (width == 2)
+                    product_block(block, stride, height, packed, out + b, j, end, 2);
+                else if (width == 4)
+                    product_block(block, stride, height, packed, out + b, j, end, 4);
+                else product_block(block, stride, height, packed, out + b, j, end, WIDEST);
+            }
+        }
+    }
+}
+
+static void span(const double *x, size_t stride, size_t rows, const int *columns, int size,
+                 const double *weights, int count, double *out)
+{
+    for (size_t i = 0; i < rows; i++) {
+        for (int b = 0; b < count; b += LANES) {
+            vec sum = splat(0);
+            for (int k = 0; k < size; k++)
+                sum += x[i * stride + (size_t)columns[k]] * load(weights + k * SEL_BUNDLE + b);
+            for (int lane = 0; lane < LANES && b + lane < count; lane++)
+                out[(size_t)(b + lane) * rows + i] = sum[lane];
+        }
+    }
+}
+
+INLINE void combine_tile(double *out, const double *const *vectors, const double *weights,
+                         int count, size_t j, bool add, const int tile)
+{
+    vec sum[12];
+    for (int i = 0; i < tile; i++) sum[i] = add ? load(out + j + i * LANES) : splat(0);
+    for (int k = 0; k < count; k++)
+        for (int i = 0; i < tile; i++) sum[i] += weights[k] * load(vectors[k] + j + i * LANES);
+    for (int i = 0; i < tile; i++) store(out + j + i * LANES, sum[i]);
+}
+
+static void combine(double *out, const double *const *vectors, const double *weights, int count,
+                    size_t length, bool add)
+{
+    size_t j = 0;
+    for (; j + 12 * LANES <= length; j += 12 * LANES)
+        combine_tile(out, vectors, weights, count, j, add, 12);
+    for (; j + 4 * LANES <= length; j += 4 * LANES)
+        combine_tile(out, vectors, weights, count, j, add, 4);
+    for (; j < length; j += LANES) combine_tile(out, vectors, weights, count, j, add, 1);
+}
+
+INLINE void dot_rows(double *out, const double *rows, size_t stride, int length, const double *v,
+                     const int count)
+{
+    vec sum[4];
+    for (int k = 0; k < count; k++) sum[k] = splat(0);
+    for (int j = 0; j < length; j += LANES)
+        for (int k = 0; k < count; k++) sum[k] += load(rows + k * stride + j) * load(v + j);
+    for (int k = 0; k < count; k++) out[k] = total(sum[k]);
+}
+
+static void lower_times(double *out, const double *lower, size_t stride, int size, const double *v)
+{
+    int k = 0;
+    for (; k + 4 <= size; k += 4) dot_rows(out + k, lower + k * stride, stride, k + 4, v, 4);
+    for (; k < size; k++) dot_rows(out + k, lower + k * stride, stride, k + 1, v, 1);
+}
+
+static void transpose_times(double *out, const double *matrix, size_t stride, int size,
+                            const double *v, bool triangular)
+{
+    for (int j = 0; j < size; j += LANES) {
+        vec sum[4] = {splat(0), splat(0), splat(0), splat(0)};
+        int k = triangular ? j : 0;
+        for (; k + 4 <= size; k += 4)
+            for (int i = 0; i < 4; i++) sum[i] += v[k + i] * load(matrix + (k + i) * stride + j);
+        for (; k < size; k++) sum[0] += v[k] * load(matrix + k * stride + j);
+        store(out + j, (sum[0] + sum[1]) + (sum[2] + sum[3]));
+    }
+}
+
+static void isolate(double *lower, size_t stride, int size, int column, double *carry)
+{
+    const double *own = lower + column * stride;
+    for (int j = 0; j < (int)sel_padded((size_t)size) + SEL_PAD; j++)
+        carry[j] = j <= column ? own[j] : 0;
+    double norm = own[column], squares = norm * norm;
+    int boundary = column / LANES * LANES;
+    vec lane;
+    for (int i = 0; i < LANES; i++) lane[i] = boundary + i;
+    vec_bits before = (vec_bits)(lane < column);
+
+    for (int k = column + 1; k < size; k++) {
+        double *row = lower + k * stride, *out = row - stride, entry = row[column];
+        squares += entry * entry;
+        double next = sqrt(squares), inverse = 1 / next;
+        double cosine = norm * inverse, sine = entry * inverse;
+        norm = next;
+        int end = (int)sel_padded((size_t)k + 1);
+        store(row + end, splat(0)); /* the shifted loads reach one entry past the padding */
+        for (int j = 0; j < end; j += LANES) {
+            vec a = load(row + j), b = load(carry + j), rotated = cosine * a - sine * b;
+            if (j >= boundary) {
+                vec shifted = cosine * load(row + j + 1) - sine * load(carry + j + 1);
+                rotated = j == boundary ? choose(before, rotated, shifted) : shifted;
+            }
+            store(out + j, rotated);
+            store(carry + j, sine * a + cosine * b);
+        }
+    }
+}
+
+static void add_multiple(double *out, const double *in, double factor, const double *row,
+                         size_t length)
+{
+    for (size_t j = 0; j < length; j += LANES)
+        store(out + j, load(in + j) + factor * load(row + j));
+}
+
+static double add_squares(double *out, const double *in, double factor, const double *row,
+                          size_t length)
+{
+    vec least = splat(INFINITY);
+    for (size_t j = 0; j < length; j += LANES) {
+        vec entry = load(row + j), result = load(in + j) + factor * entry * entry;
+        store(out + j, result);
+        least = lesser(result, least);
+    }
+    return -greatest(-least);
+}
+
+INLINE vec value_at(const sel_field *field, const sel_probe *probe, size_t j, const int parts)
+{
+    vec value = probe->weight[0] * load(field->part[0] + j);
+    for (int a = 1; a < parts; a++) value += probe->weight[a] * load(field->part[a] + j);
+    return value;
+}
+
+INLINE double peak_of(const sel_field *field, const sel_probe *probe, const double *tilt,
+                      double floor, const int parts)
+{
+    vec best = splat(0);
+    if (tilt) {
+        for (size_t j = 0; j < field->length; j += LANES) {
+            vec value = value_at(field, probe, j, parts);
+            vec width = greater(1 + flip(load(tilt + j), value), splat(1e-14));
+            vec_bits shown = (vec_bits)(load(field->width2 + j) < INFINITY);
+            best = greater(choose(shown, (magnitude(value) - floor) / width, best), best);
+        }
+        return greatest(best);
+    }
+    for (size_t j = 0; j < field->length; j += LANES) {
+        vec excess = magnitude(value_at(field, probe, j, parts)) - floor;
+        best = greater(excess * magnitude(excess) / load(field->width2 + j), best);
+    }
+    return sqrt(greatest(best));
+}
+
+static double peak(const sel_field *field, const sel_probe *probe, const double *tilt, double floor)
+{
+    if (field->count == 1) return peak_of(field, probe, tilt, floor, 1);
+    if (field->count == 2) return peak_of(field, probe, tilt, floor, 2);
+    return peak_of(field, probe, tilt, floor, 3);
+}
+
+INLINE size_t suspect_of(const sel_field *field, const sel_probe *probes, double floor,
+                         size_t start, const int count, const int parts)
+{
+    unsigned wanted = ~0u << start % LANES;
+    for (size_t j = start - start % LANES; j < field->length; j += LANES, wanted = ~0u) {
+        unsigned found = 0;
+        for (int i = 0; i < count; i++) {
+            /* Signed squares keep the order, and need no root of the width. */
+            vec excess = magnitude(value_at(field, probes + i, j, parts)) - floor;
+            double bound2 = probes[i].bound * fabs(probes[i].bound);
+            found |= exceeds(excess * magnitude(excess), bound2 * load(field->width2 + j));
+        }
+        if (found & wanted) return j + (size_t)__builtin_ctz(found & wanted);
+    }
+    return field->length;
+}
+
+INLINE size_t suspect_under(const sel_field *field, const sel_probe *probes, double floor,
+                            size_t start, const int count)
+{
+    switch (field->count) {
+    case 1: return suspect_of(field, probes, floor, start, count, 1);
+    case 2: return suspect_of(field, probes, floor, start, count, 2);
+    case 3: return suspect_of(field, probes, floor, start, count, 3);
+    default: return suspect_of(field, probes, floor, start, count, 4);
+    }
+}
+
+static size_t next_suspect(const sel_field *field, const sel_probe *probes, int count, double floor,
+                           size_t start)
+{
+    if (count == 1) return suspect_under(field, probes, floor, start, 1);
+    return suspect_under(field, probes, floor, start, 2);
+}
+
+extern const sel_kernels SEL_VARIANT;
+const sel_kernels SEL_VARIANT = {
+    SEL_VARIANT_NAME, map_row, products,     span,        combine, lower_times,
+    transpose_times,  isolate, add_multiple, add_squares, peak,    next_suspect,
+};

@@ -1,0 +1,95 @@
+/* The vector kernels. kernels.c is compiled once for each instruction set.
+ *
+ * A `length` is a multiple of SEL_PAD, and no pointer needs to be aligned. A kernel's result for
+ * one output never depends on which other outputs were asked for in the same call, so answers do
+ * not depend on what a cache held or on how a batch was divided. */
+#ifndef SEL_KERNELS_H
+#define SEL_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    SEL_PAD = 8,
+    SEL_BUNDLE = 8, /* vectors that share one pass over X */
+    SEL_PARTS = 4,  /* a curve's three vectors, and the signs of LAR or the lasso */
+};
+
+static inline size_t sel_padded(size_t count) { return (count + SEL_PAD - 1) / SEL_PAD * SEL_PAD; }
+
+/* For each column j, a value sum_a weight[a] part[a][j] and a squared width. An infinite width
+ * hides the column. */
+typedef struct {
+    int count;
+    const double *part[SEL_PARTS];
+    const double *width2;
+    size_t length;
+} sel_field;
+
+/* One set of weights, and the multiple of its width that a column's value is compared with. */
+typedef struct {
+    double weight[SEL_PARTS], bound;
+} sel_probe;
+
+/* The map z = (x * prescale - origin - shift) * factor of each column, and sums of z, z^2 and z
+ * times a row's weight. */
+typedef struct {
+    const double *prescale, *origin, *shift, *factor;
+    double *sum, *squares, *weighted;
+} sel_column_map;
+
+typedef struct {
+    const char *name;
+
+    /* Add one row to the map's sums. Without `out`, z stops after the origin, and `weighted`
+     * gets the largest |z|. */
+    void (*map_row)(const sel_column_map *map, const double *row, size_t count, double weight,
+                    double *out);
+
+    /* out[b] += X'v_b over `rows` rows, where v_b[i] = values[i * step + offset[b]]. */
+    void (*products)(const double *x, size_t stride, size_t rows, size_t length,
+                     const double *values, size_t step, const size_t *offset, int count,
+                     double *const *out);
+
+    /* out[b * rows + i] = sum_k X[i, columns[k]] weights[k * SEL_BUNDLE + b]. */
+    void (*span)(const double *x, size_t stride, size_t rows, const int *columns, int size,
+                 const double *weights, int count, double *out);
+
+    /* out = (or +=) sum_k weights[k] vectors[k]. */
+    void (*combine)(double *out, const double *const *vectors, const double *weights, int count,
+                    size_t length, bool add);
+
+    /* out = L v, for a lower triangle whose rows are padded with zeros. */
+    void (*lower_times)(double *out, const double *lower, size_t stride, int size, const double *v);
+
+    /* out = M'v, for a square matrix or such a triangle. */
+    void (*transpose_times)(double *out, const double *matrix, size_t stride, int size,
+                            const double *v, bool triangular);
+
+    /* Rotate a lower triangle's rows until only one has an entry in the given column. Move that
+     * row to `carry`, and close up the others without the column. */
+    void (*isolate)(double *lower, size_t stride, int size, int column, double *carry);
+
+    /* out = in + factor * row. */
+    void (*add_multiple)(double *out, const double *in, double factor, const double *row,
+                         size_t length);
+
+    /* out = in + factor * row^2. Returns the least entry. */
+    double (*add_squares)(double *out, const double *in, double factor, const double *row,
+                          size_t length);
+
+    /* The greatest (|value| - floor) / width, or 0. With `tilt`, a finite width is replaced by
+     * 1 + sign(value) tilt[j]. */
+    double (*peak)(const sel_field *field, const sel_probe *probe, const double *tilt,
+                   double floor);
+
+    /* The first column from `start` with |value| > bound * width + floor under one of one or two
+     * probes, or the field's length. */
+    size_t (*next_suspect)(const sel_field *field, const sel_probe *probes, int count, double floor,
+                           size_t start);
+} sel_kernels;
+
+/* The variants that this processor can run, fastest first, then NULL. */
+const sel_kernels *sel_supported_kernels(int index);
+
+#endif

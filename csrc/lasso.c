@@ -1,0 +1,256 @@
+#include "lasso.h"
+
+#include <math.h>
+#include <string.h>
+
+/* True for every column of two values, and for no continuous one. */
+static bool repeats_values(const sel_design *d, size_t j)
+{
+    if (d->rows < 3) return true;
+    double a = sel_row(d, 0)[j], b = sel_row(d, 1)[j], c = sel_row(d, 2)[j];
+    return a == b || b == c || a == c;
+}
+
+/* The weight that makes a penalty on our column equal to one on the caller's. */
+static double column_weight(const sel_design *d, const sel_procedure *p, size_t j)
+{
+    if (!p->standardize) return 1 / d->norm[j];
+    double weight = 1 / sqrt((double)d->rows), sum = 0, squares = 0;
+    if (d->intercept) return weight;
+    /* Our column has unit norm, but standardizing divides by the spread about the mean. */
+    for (size_t i = 0; i < d->rows; i++) sum += sel_row(d, i)[j];
+    for (size_t i = 0; i < d->rows; i++)
+        squares += pow(sel_row(d, i)[j] - sum / (double)d->rows, 2);
+    return squares > SEL_ALIASED ? weight * sqrt(squares) : 1 / d->norm[j];
+}
+
+static void set_weights(sel_lasso *l, const sel_design *d)
+{
+    bool pure = l->procedure->l1_ratio == 1;
+    for (size_t j = 0; j < d->length; j++) {
+        l->eligible[j] = INFINITY;
+        if (j >= d->columns || d->kept[j] || d->norm[j] == 0) continue;
+        double weight = column_weight(d, l->procedure, j);
+        if (pure && d->twin[j] >= 0 && weight > (1 - 1e-6) * l->penalty[d->twin[j]]) continue;
+        /* Dummies can make the solution not unique. Uneven weights, rising with the column,
+         * single one out, so that every way of reaching a point finds the same. */
+        if (pure && repeats_values(d, j))
+            weight *=
+                1 + 1e-8 * ((double)j + (double)(sel_key(j) >> 11) * 0x1p-54) / (double)d->columns;
+        l->penalty[j] = weight;
+        l->eligible[j] = weight * weight;
+    }
+}
+
+void sel_lasso_init(sel_lasso *l, sel_gram *gram, const sel_procedure *procedure)
+{
+    const sel_design *d = gram->design;
+    *l = (sel_lasso){.procedure = procedure};
+    l->penalty = SEL_NEW(gram->context, double, 4 * d->length);
+    l->eligible = l->penalty + d->length;
+    l->inside = l->eligible + d->length;
+    l->outside = l->inside + d->length;
+    set_weights(l, d);
+    sel_homotopy_init(&l->anchor, gram, l->penalty);
+    sel_homotopy_init(&l->runner, gram, l->penalty);
+}
+
+static sel_context *context_of(const sel_lasso *l) { return l->anchor.factor.gram->context; }
+
+/* Divide the domain into stretches. A relative grid's unit is max |X'y| / (n l1_ratio). */
+static void find_stretches(sel_lasso *l)
+{
+    const sel_trace *trace = l->trace;
+    const sel_curve *curve = trace->curve;
+    const sel_design *d = l->anchor.factor.design;
+    bool moves = l->procedure->relative && !trace->frozen;
+    if (moves) sel_homotopy_begin(&l->anchor, curve, 0, l->eligible);
+    sel_field field = sel_homotopy_field(&l->anchor, curve->count);
+    double scale = curve->y_scale / ((double)d->rows * l->procedure->l1_ratio);
+
+    l->stretches.count = 0;
+    for (size_t i = 0; i < trace->domain->count; i++)
+        for (sel_interval rest = trace->domain->at[i]; rest.lo < rest.hi;) {
+            sel_stretch stretch = {rest.lo, rest.hi, {0}};
+            double unit = l->procedure->relative && !moves ? trace->outcome->alpha_unit : 1;
+            for (int k = 0; k < 3; k++) stretch.unit[k] = unit * curve->denominator[k];
+            if (moves) {
+                sel_leader top = sel_find_leader(d->kernels, &field, curve, rest.lo, rest.hi);
+                if (!(top.until > rest.lo)) sel_fail(context_of(l), SEL_UNSTABLE);
+                stretch.hi = top.until;
+                for (int k = 0; k < 3 && top.column >= 0; k++)
+                    stretch.unit[k] = scale * top.motion.bound[k];
+            }
+            SEL_PUSH(context_of(l), &l->stretches, stretch);
+            rest.lo = stretch.hi;
+        }
+}
+
+/* On all rows only the observed support matters. It is the solution exactly where it solves the
+ * problem restricted to its own columns and no other column is out of bounds. */
+static bool is_restricted(const sel_trace *trace)
+{
+    return !trace->view && (trace->mode == SEL_SAME_MODEL || trace->mode == SEL_SAME_PATH);
+}
+
+static void restrict_columns(sel_lasso *l)
+{
+    const sel_design *d = l->anchor.factor.design;
+    for (size_t j = 0; j < d->length; j++) {
+        bool member = j < d->columns && l->trace->outcome->member[j];
+        l->inside[j] = member ? l->eligible[j] : INFINITY;
+        l->outside[j] = member ? INFINITY : l->eligible[j];
+    }
+}
+
+static bool matches(const sel_lasso *l, const sel_homotopy *h)
+{
+    const sel_trace *trace = l->trace;
+    if (trace->mode == SEL_SAME_MODEL) return h->model == trace->outcome->model;
+    if (trace->mode != SEL_SAME_PATH) return true;
+    return h->state == trace->outcome->path[trace->view].at[l->candidate];
+}
+
+/* Take from `allowed` the points of [lo, hi] at which a column outside is out of bounds. */
+static void exclude_outsiders(sel_lasso *l, const sel_homotopy *h, const sel_motion *motion,
+                              double lo, double hi)
+{
+    const sel_kernels *kernels = h->factor.design->kernels;
+    sel_field field = sel_homotopy_field(h, h->factor.parts);
+    field.width2 = l->outside;
+    double floor = 3 * l->trace->curve->noise;
+    sel_probe probes[3] = {sel_probe_at(motion, lo)};
+    int count = 1 + sel_control_probes(motion, lo, hi, probes + 1);
+    for (int i = 0; i < count; i++)
+        for (size_t j = 0; l->allowed.count && (j = kernels->next_suspect(&field, probes + i, 1,
+                                                                          floor, j)) < field.length;
+             j++)
+            for (int sign = -1; sign <= 1 && field.width2[j] < INFINITY; sign += 2) {
+                double excess[3];
+                sel_excess_along(&field, motion, j, sign, floor, excess);
+                sel_remove_positive(context_of(l), &l->allowed, excess, 2, 0, lo, hi);
+            }
+}
+
+static void record_allowed(sel_lasso *l, const sel_quartic *error)
+{
+    for (size_t i = 0; i < l->allowed.count; i++)
+        sel_table_record(l->trace->table, l->trace->view, l->candidate, l->allowed.at[i].lo,
+                         l->allowed.at[i].hi, error);
+}
+
+static void allow(sel_lasso *l, double lo, double hi)
+{
+    SEL_RESERVE(context_of(l), &l->allowed, 1);
+    l->allowed.at[0] = (sel_interval){lo, hi};
+    l->allowed.count = 1;
+}
+
+static void report(void *data, const sel_homotopy *h, const sel_motion *motion, double lo,
+                   double hi)
+{
+    sel_lasso *l = data;
+    if (!matches(l, h)) return;
+    allow(l, lo, hi);
+    if (is_restricted(l->trace)) exclude_outsiders(l, h, motion, lo, hi);
+    sel_quartic error = sel_residual_error(&h->residual, &h->factor, h->factor.parts, motion);
+    record_allowed(l, &error);
+}
+
+static void report_expansion(void *data, const sel_homotopy *h, double lo, double hi)
+{
+    sel_lasso *l = data;
+    if (!matches(l, h)) return;
+    allow(l, lo, hi);
+    if (is_restricted(l->trace)) sel_expansion_exclude(&l->expansion, h, l->outside, &l->allowed);
+    sel_quartic error = sel_expansion_error(&l->expansion, &l->runner.factor);
+    record_allowed(l, &error);
+}
+
+static void observe(sel_lasso *l, const sel_motion *motion, double unit)
+{
+    const sel_factor *f = &l->anchor.factor;
+    sel_outcome *outcome = l->trace->outcome;
+    sel_hashes *path = &outcome->path[f->view];
+    SEL_RESERVE(context_of(l), path, l->candidate + 1);
+    path->at[l->candidate] = l->anchor.state;
+    outcome->alpha_unit = unit;
+    if (f->view) return;
+    /* In a saturated fit every correlation is of the penalty's size, and must stand clear of noise.
+     */
+    bool saturated = (size_t)(f->size + f->design->intercept) >= f->design->rows;
+    for (int j = -1; (j = sel_next_term(f->design, f->design->kept, 1, j)) >= 0;)
+        if (f->position[j] < 0) SEL_PUSH(context_of(l), &outcome->order, ((sel_pick){j, 0}));
+    for (int k = 0; k < f->size; k++) {
+        sel_pick pick = {f->columns[k], f->coef[0][k] - motion->bound[0] * f->coef[1][k]};
+        SEL_PUSH(context_of(l), &outcome->order, pick);
+        outcome->limited |=
+            saturated && f->signs[k] && motion->bound[0] * f->penalty[pick.term] < 1e-8;
+    }
+}
+
+/* Under SEL_SAME_PATH, later candidates matter only where this one matched. */
+static sel_interval still_open(const sel_lasso *l, sel_interval open)
+{
+    const sel_table *table = l->trace->table;
+    size_t cell = sel_table_cell(table, l->trace->view, l->candidate), i = table->head[cell];
+    while (i && table->pieces.at[i].hi <= open.lo) i = table->pieces.at[i].next;
+    if (!i) return (sel_interval){0, 0};
+    return (sel_interval){sel_max(open.lo, table->pieces.at[i].lo),
+                          table->pieces.at[table->tail[cell]].hi};
+}
+
+static void trace_stretch(sel_lasso *l, sel_stretch stretch)
+{
+    const sel_trace *trace = l->trace;
+    const sel_curve *curve = trace->curve;
+    const sel_procedure *p = l->procedure;
+    double rows = (double)sel_training_rows(l->anchor.factor.design, trace->view);
+    double previous = INFINITY;
+    sel_interval open = {stretch.lo, stretch.hi};
+    bool moving_ridge = p->l1_ratio < 1 && sel_ratio_varies(stretch.unit, curve, open);
+    sel_homotopy_begin(&l->anchor, curve, trace->view,
+                       is_restricted(trace) ? l->inside : l->eligible);
+
+    for (l->candidate = trace->first; l->candidate <= trace->last && open.lo < open.hi;
+         l->candidate++) {
+        double penalty[3], ridge[3], alpha = rows * p->alphas[l->candidate];
+        for (int k = 0; k < 3; k++) {
+            penalty[k] = alpha * p->l1_ratio * stretch.unit[k] / curve->y_scale;
+            ridge[k] = alpha * (1 - p->l1_ratio) * stretch.unit[k];
+        }
+        sel_motion motion = sel_homotopy_motion(curve, penalty);
+        double t = stretch.lo, start = sel_poly_at(penalty, 2, t);
+        sel_homotopy_lower(&l->anchor, t, previous, start,
+                           sel_poly_at(ridge, 2, t) / sel_poly_at(curve->denominator, 2, t));
+        previous = start;
+
+        if (!curve->motion.degree) {
+            report(l, &l->anchor, &motion, open.lo, open.hi);
+            if (trace->mode == SEL_OBSERVE) observe(l, &motion, stretch.unit[0]);
+            continue;
+        }
+        if (open.lo > t && !moving_ridge) {
+            sel_homotopy_follow(&l->anchor, &motion, t, open.lo, NULL, NULL);
+            stretch.lo = open.lo;
+            previous = sel_poly_at(penalty, 2, open.lo);
+        }
+        bool last = l->candidate == trace->last && !moving_ridge;
+        if (!last) sel_homotopy_copy(&l->runner, &l->anchor);
+        if (moving_ridge)
+            sel_expansion_follow(&l->expansion, &l->runner, &motion, ridge, stretch.lo, open.hi,
+                                 report_expansion, l);
+        else
+            sel_homotopy_follow(last ? &l->anchor : &l->runner, &motion, open.lo, open.hi, report,
+                                l);
+        if (trace->mode == SEL_SAME_PATH) open = still_open(l, open);
+    }
+}
+
+void sel_lasso_trace(sel_lasso *l, const sel_trace *trace)
+{
+    l->trace = trace;
+    if (is_restricted(trace)) restrict_columns(l);
+    find_stretches(l);
+    for (size_t i = 0; i < l->stretches.count; i++) trace_stretch(l, l->stretches.at[i]);
+}

@@ -1,0 +1,156 @@
+#include "moving_ridge.h"
+
+#include <math.h>
+
+enum { DEGREE = SEL_ORDERS - 1 };
+
+/* A cell's width, as a share of the series' radius of convergence. */
+static const double CELL = 0.015;
+
+bool sel_ratio_varies(const double *numerator, const sel_curve *curve, sel_interval interval)
+{
+    double ratio[3];
+    for (int i = 0; i < 3; i++) {
+        double t = interval.lo + 0.5 * i * (interval.hi - interval.lo);
+        ratio[i] = sel_poly_at(numerator, 2, t) / sel_poly_at(curve->denominator, 2, t);
+    }
+    return fabs(ratio[1] - ratio[0]) + fabs(ratio[2] - ratio[0]) > 1e-10 * ratio[0];
+}
+
+static void series_of(const double *quadratic, double origin, double *series)
+{
+    for (int k = 0; k < SEL_ORDERS; k++) series[k] = k < 3 ? quadratic[k] : 0;
+    sel_poly_shift(series, 2, origin);
+}
+
+/* Expand the problem at the origin, and return the cell's width. */
+static double open_cell(sel_expansion *e, sel_homotopy *h, const sel_motion *motion,
+                        const double *ridge, double origin)
+{
+    const sel_curve *curve = h->factor.curve;
+    double denominator[SEL_ORDERS], rate = 0;
+    e->origin = origin;
+    series_of(curve->denominator, origin, denominator);
+    series_of(motion->bound, origin, e->bound);
+    series_of(ridge, origin, e->ridge);
+    for (int a = 0; a < SEL_PARTS; a++) series_of(motion->weight[a], origin, e->weight[a]);
+    for (int k = 0; k < SEL_ORDERS; k++) {
+        for (int i = 1; i <= k; i++) e->ridge[k] -= denominator[i] * e->ridge[k - i];
+        e->ridge[k] /= denominator[0];
+        /* The solution's poles are where the ridge is at most 0, and the denominator's. */
+        if (k) rate = sel_max(rate, pow(fabs(e->ridge[k] / e->ridge[0]), 1.0 / k));
+    }
+    sel_factor_set_ridge(&h->factor, e->ridge[0]);
+    /* The second limit keeps a ridge that all but touches zero from stalling the walk. */
+    double own = curve->count == 3 ? 1 / sqrt(denominator[0]) : 1 / (1 + fabs(origin));
+    return sel_max(CELL / sel_max(rate, own), 1e-6 / own);
+}
+
+/* Match powers in (G + ridge(t)) coef(t) = rhs(t), and form the correlations. */
+static void expand(sel_expansion *e, sel_factor *f)
+{
+    const sel_design *d = f->design;
+    SEL_RESERVE(f->gram->context, &e->storage, SEL_ORDERS * (f->stride + d->length));
+    for (int k = 0; k < SEL_ORDERS; k++) {
+        double *corr = e->corr[k] = e->storage.at + (size_t)k * (f->stride + d->length);
+        double *coef = e->coef[k] = corr + d->length;
+        for (int i = 0; i < f->size; i++) {
+            double weight = sel_penalty(f, f->columns[i]), sum = 0;
+            for (int a = 0; a < f->parts; a++) sum += e->weight[a][k] * f->rhs[a][i];
+            for (int m = 1; m <= k; m++) sum -= e->ridge[m] * weight * weight * e->coef[k - m][i];
+            coef[i] = sum;
+        }
+        sel_factor_solve(f, coef, coef);
+        sel_gram_combine(f->gram, f->view, f->columns, coef, f->size, corr);
+        const double *vectors[SEL_PARTS] = {corr, f->cross[0], f->cross[1], f->cross[2]};
+        double weights[SEL_PARTS] = {-1, e->weight[0][k], e->weight[1][k], e->weight[2][k]};
+        d->kernels->combine(corr, vectors, weights, 1 + f->vectors, d->length, false);
+    }
+}
+
+/* As sel_excess_along. Returns false if it is surely negative up to t = origin + reach. */
+static bool excess_of(const sel_expansion *e, double *const *series, size_t index, int sign,
+                      double width, double reach, double *excess)
+{
+    double most = 0;
+    for (int k = DEGREE; k >= 0; k--) {
+        excess[k] = sign * series[k][index] - width * e->bound[k];
+        most = most * reach + (k ? fabs(excess[k]) : excess[k]);
+    }
+    excess[0] -= 2 * e->noise;
+    return most > 0;
+}
+
+/* The next pivot, with times measured from the origin. */
+static sel_event next_event(const sel_expansion *e, const sel_homotopy *h, double from, double to)
+{
+    const sel_factor *f = &h->factor;
+    sel_event event = {to, -1, 0};
+    double excess[SEL_ORDERS];
+    for (int j = 0; j < (int)f->design->columns; j++) {
+        int k = f->position[j];
+        if (k >= 0 && f->signs[k] && excess_of(e, e->coef, (size_t)k, -f->signs[k], 0, to, excess))
+            sel_advance_event(&event, excess, DEGREE, e->noise, from, j, f->signs[k]);
+        for (int sign = -1; sign <= 1 && h->width2[j] < INFINITY; sign += 2)
+            if (excess_of(e, e->corr, (size_t)j, sign, f->penalty[j], to, excess))
+                sel_advance_event(&event, excess, DEGREE, e->noise, from, j, sign);
+    }
+    return event;
+}
+
+void sel_expansion_follow(sel_expansion *e, sel_homotopy *h, const sel_motion *motion,
+                          const double *ridge, double from, double to, sel_expansion_report *report,
+                          void *data)
+{
+    e->noise = 100 * h->factor.curve->noise; /* about the series' own error */
+    while (from < to) {
+        double end = sel_min(to, from + open_cell(e, h, motion, ridge, from));
+        double width = end - from, done = 0;
+        for (int stalled = 0; from < end;) {
+            expand(e, &h->factor);
+            sel_event event = next_event(e, h, done, width);
+            double next = event.column < 0 ? end : sel_min(end, e->origin + event.at);
+            if (next > from) report(data, h, from, next);
+            e->noise = sel_homotopy_guard(h, e->noise, next > from, &stalled);
+            done = event.at;
+            event.at = from = next;
+            if (event.column >= 0) sel_homotopy_pivot(h, event, motion);
+        }
+    }
+}
+
+void sel_expansion_exclude(const sel_expansion *e, const sel_homotopy *h, const double *width2,
+                           sel_set *set)
+{
+    sel_interval all = set->at[0];
+    double excess[SEL_ORDERS];
+    for (size_t j = 0; j < h->factor.design->columns && set->count; j++)
+        for (int sign = -1; sign <= 1 && width2[j] < INFINITY; sign += 2)
+            if (excess_of(e, e->corr, j, sign, h->factor.penalty[j], all.hi - e->origin, excess))
+                sel_remove_positive(h->factor.gram->context, set, excess, DEGREE, e->origin, all.lo,
+                                    all.hi);
+}
+
+sel_quartic sel_expansion_error(const sel_expansion *e, sel_factor *f)
+{
+    if (!f->view) return (sel_quartic){{0}};
+    size_t size = (size_t)f->size;
+    double scale = 1 / (double)sel_held_out_rows(f->design, f->view);
+    sel_quartic change = {{0}};
+    for (int k = 0; k < SEL_ORDERS; k++) {
+        /* |y - X coef|^2 = |y|^2 + coef' (X'X coef - 2 X'y) */
+        const double *product = sel_factor_held_out_times(f, e->coef[k], false);
+        for (int m = 0; k + m < SEL_ORDERS; m++) {
+            change.c[k + m] += sel_dot(e->coef[m], product, size);
+            for (int a = 0; a < f->vectors; a++)
+                change.c[k + m] -=
+                    2 * e->weight[a][k] * sel_dot(e->coef[m], f->held_out_rhs[a], size);
+        }
+    }
+    sel_poly_shift(change.c, DEGREE, -e->origin);
+    sel_residual empty = {0};
+    sel_residual_begin(&empty, f);
+    sel_quartic error = sel_residual_error(&empty, f, f->vectors, &f->curve->motion);
+    for (int k = 0; k < SEL_ORDERS; k++) error.c[k] += scale * change.c[k];
+    return error;
+}

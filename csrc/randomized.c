@@ -1,0 +1,88 @@
+#include "randomized.h"
+
+#include <math.h>
+
+#include "solve.h"
+#include "special.h"
+
+static const double NEGLIGIBLE = 27; /* in log mass */
+static const double FLAT = 6.5;      /* the normal cdf is 1 beyond this, to 4e-11 */
+
+/* The density of V times the normal cdf of rate * (v - centre). It is log-concave. */
+typedef struct {
+    const sel_law *law;
+    double rate, centre;
+} integrand;
+
+static double log_value(const void *data, double v)
+{
+    const integrand *f = data;
+    double z = f->rate * (v - f->centre);
+    return sel_log_density(f->law, v) + (z > 8.5 ? 0 : sel_log_normal_sf(-z));
+}
+
+/* Minus the derivative of log_value, which increases. */
+static double descent(const void *data, double v)
+{
+    const integrand *f = data;
+    const sel_law *law = f->law;
+    if (law->df > 1 && v <= 0) return -INFINITY;
+    double z = f->rate * (v - f->centre);
+    double log_ratio = z < 0 ? sel_log_mills(-z) : sel_log_normal_sf(-z) + 0.5 * z * z;
+    return (v - law->loc) / (law->scale * law->scale) - (law->df > 1 ? (law->df - 1) / v : 0) -
+           f->rate * exp(-log_ratio - SEL_LOG_ROOT_2PI);
+}
+
+/* The widest panel from v, in the given direction, that one quadrature rule resolves. */
+static double panel_width(const integrand *f, double v, double direction)
+{
+    const sel_law *law = f->law;
+    double z = f->rate * (v - f->centre), widest = 12 / fabs(descent(f, v));
+    double curvature = 1 / (law->scale * law->scale) + (law->df > 1 ? (law->df - 1) / (v * v) : 0);
+    if (z < FLAT + 0.1) curvature += f->rate * f->rate;
+    else if (direction * f->rate < 0) widest = sel_min(widest, (z - FLAT) / fabs(f->rate));
+    return sel_min(widest, 3.6 / sqrt(curvature));
+}
+
+/* Add the integral from `start`, where the integrand is greatest, to `end`. */
+static double descend(const integrand *f, double start, double end, double sum)
+{
+    double direction = end > start ? 1 : -1;
+    for (double v = start; v != end;) {
+        double width = panel_width(f, v, direction), next = v + direction * width;
+        if (log_value(f, v) + log(f->law->scale) < sum - NEGLIGIBLE || next == v) break;
+        if (!(width < fabs(end - v))) next = end;
+        sum = sel_log_add(sum, sel_log_integral(log_value, f, sel_min(v, next), fabs(next - v)));
+        v = next;
+    }
+    return sum;
+}
+
+static double integrate(const integrand *f, const sel_interval *region, size_t count)
+{
+    double mode = sel_solve(descent, f, 0, f->law->df > 1 ? sel_max(f->centre, 1) : f->centre,
+                            1 + f->rate * f->rate, 1e-6);
+    /* Outward from the mode, so that small intervals are seen to be negligible. */
+    size_t above = 0;
+    while (above < count && region[above].hi <= mode) above++;
+    double sum = -INFINITY;
+    for (size_t i = above; i < count; i++)
+        sum = descend(f, sel_max(region[i].lo, mode), region[i].hi, sum);
+    for (size_t i = sel_fewer(above + 1, count); i--;)
+        if (region[i].lo < mode) sum = descend(f, sel_min(region[i].hi, mode), region[i].lo, sum);
+    return sum;
+}
+
+sel_tails sel_randomized_split(const sel_law *law, double g, const sel_interval *region,
+                               size_t count, double observed)
+{
+    double centre = observed + g * (observed - law->loc), rate = 1 / sqrt(g * (1 + g));
+    sel_tails halves = sel_split(law, region, count, centre);
+    double total = sel_log_add(halves.lower, halves.upper);
+    /* Integrate the side with less of V's mass: that tail is at most 3/4 of the total, so the
+     * other follows by subtraction. */
+    bool upper = halves.upper < halves.lower;
+    double tail = integrate(&(integrand){law, upper ? rate : -rate, centre}, region, count);
+    double other = total + sel_log_complement(tail - total);
+    return upper ? (sel_tails){other, tail} : (sel_tails){tail, other};
+}

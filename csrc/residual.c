@@ -1,0 +1,167 @@
+#include "residual.h"
+
+#include <math.h>
+#include <string.h>
+
+void sel_residual_init(sel_residual *r, const sel_factor *f, int parts, bool blocks)
+{
+    const sel_design *d = f->design;
+    *r = (sel_residual){0};
+    if (!parts) return;
+    size_t size = (size_t)parts * d->length;
+    double *storage =
+        sel_resize(f->gram->context, NULL, size + blocks * d->block_length, sizeof *storage);
+    for (int a = 0; a < parts; a++) r->corr[a] = storage + (size_t)a * d->length;
+    if (blocks) r->blocks = storage + size;
+}
+
+void sel_residual_hide(sel_residual *r, const sel_factor *f, int column)
+{
+    r->blocks[column] = INFINITY;
+    for (int a = 0; a < f->parts; a++) r->corr[a][column] = 0;
+}
+
+/* Set a column's correlations from the direction that it adds to the factor. */
+static void restore(sel_residual *r, const sel_factor *f, int column, int position)
+{
+    double norm = 1 / f->direction[position];
+    for (int a = 0; a < f->parts; a++)
+        r->corr[a][column] = f->gain[a] * norm - (a < f->vectors ? 0 : f->rhs[a][position]);
+    if (r->blocks) r->blocks[column] = norm * norm;
+}
+
+/* Updating loses the digits of a single column that is nearly in the factor's span. */
+static void refresh_fragile(sel_residual *r, sel_factor *f)
+{
+    for (int j = 0; j < (int)f->design->columns; j++) {
+        if (r->blocks[j] >= SEL_FRAGILE) continue;
+        if (f->position[j] < 0 && sel_factor_probe(f, j, 0, false)) restore(r, f, j, f->size);
+        else sel_residual_hide(r, f, j);
+    }
+}
+
+static void begin_forms(sel_residual *r, const sel_factor *f)
+{
+    const sel_curve *curve = f->curve;
+    r->training = r->held_out = (sel_form){{{0}}};
+    for (int a = 0; a < f->vectors; a++)
+        for (int b = 0; b <= a; b++) {
+            r->training.at[a][b] = curve->forms.at[0].at[a][b];
+            if (!f->view) continue;
+            double own = curve->forms.at[f->view].at[a][b];
+            double shifts =
+                curve->vector[a].shift[f->view - 1] * curve->vector[b].shift[f->view - 1];
+            r->training.at[a][b] -= own + shifts;
+            r->held_out.at[a][b] = own + (1 + sel_held_out_factor(f->design, f->view)) * shifts;
+        }
+}
+
+void sel_residual_begin(sel_residual *r, sel_factor *f)
+{
+    const sel_design *d = f->design;
+    begin_forms(r, f);
+    if (!r->corr[0]) return;
+    for (int a = 0; a < f->vectors; a++)
+        memcpy(r->corr[a], f->cross[a], d->length * sizeof(double));
+    if (f->parts > f->vectors) memset(r->corr[f->vectors], 0, d->length * sizeof(double));
+    if (!r->blocks) return;
+    const double *blocks = d->blocks + (size_t)f->view * d->block_length;
+    if (sel_add_outer(d, r->blocks, blocks, 0, r->corr[0]) < SEL_FRAGILE) refresh_fragile(r, f);
+}
+
+/* Add (sign 1) or remove (sign -1) the factor's direction, which its coefficients include. */
+static void update(sel_residual *to, const sel_residual *from, sel_factor *f, double sign,
+                   double *row)
+{
+    size_t size = (size_t)f->size;
+    const double *gain = f->gain;
+    double overlap[SEL_PARTS] = {0}, norm2 = 0;
+    if (f->view) {
+        const double *h = sel_factor_held_out_times(f, f->direction, f->fragile);
+        norm2 = sel_dot(h, f->direction, size);
+        for (int a = 0; a < f->parts; a++)
+            overlap[a] =
+                sel_dot(f->direction, f->held_out_rhs[a], size) - sel_dot(h, f->coef[a], size);
+    }
+    for (int a = 0; a < f->parts; a++)
+        for (int b = 0; b <= a; b++) {
+            double square = gain[a] * gain[b];
+            double change = gain[a] * overlap[b] + gain[b] * overlap[a] + square * norm2;
+            to->training.at[a][b] = from->training.at[a][b] - sign * square;
+            to->held_out.at[a][b] = from->held_out.at[a][b] - sign * change;
+        }
+    if (!to->corr[0]) return;
+    sel_gram_combine(f->gram, f->view, f->columns, f->direction, f->size, row);
+    for (int a = 0; a < f->parts; a++)
+        f->design->kernels->add_multiple(to->corr[a], from->corr[a], -sign * gain[a], row,
+                                         f->design->length);
+}
+
+void sel_residual_add(sel_residual *to, sel_residual *from, sel_factor *f, double *row)
+{
+    update(to, from, f, 1, row);
+    if (!to->blocks) return;
+    if (sel_has_groups(f->design)) {
+        sel_add_outer(f->design, to->blocks, from->blocks, -1, row);
+        return;
+    }
+    /* The new column is left with no norm. Keep that from looking like a fragile one. */
+    int column = f->columns[f->size - 1];
+    row[column] = 0;
+    double least = sel_add_outer(f->design, to->blocks, from->blocks, -1, row);
+    sel_residual_hide(to, f, column);
+    if (least < SEL_FRAGILE) refresh_fragile(to, f);
+}
+
+void sel_residual_remove(sel_residual *to, sel_residual *from, sel_factor *f, int position,
+                         double *row)
+{
+    const sel_design *d = f->design;
+    sel_factor_isolate(f, position);
+    update(to, from, f, -1, row);
+    if (to->blocks) sel_add_outer(d, to->blocks, from->blocks, 1, row);
+    bool singles = to->corr[0] && !sel_has_groups(d);
+    if (singles) restore(to, f, f->columns[position], position);
+    sel_factor_discard(f, position);
+    if (!singles || !to->blocks) return;
+    /* Columns that were aliased may no longer be. */
+    for (size_t j = 0; j < d->columns; j++)
+        if (to->blocks[j] == INFINITY && f->position[j] < 0) to->blocks[j] = 0;
+    refresh_fragile(to, f);
+}
+
+void sel_residual_copy(sel_residual *to, const sel_residual *from, const sel_factor *f)
+{
+    const sel_design *d = f->design;
+    to->training = from->training;
+    to->held_out = from->held_out;
+    if (to->corr[0])
+        memcpy(to->corr[0], from->corr[0], (size_t)f->parts * d->length * sizeof(double));
+    if (to->blocks) memcpy(to->blocks, from->blocks, d->block_length * sizeof(double));
+}
+
+void sel_residual_rebuild(sel_residual *r, sel_factor *f)
+{
+    size_t size = (size_t)f->size, length = f->design->length;
+    begin_forms(r, f);
+    for (int a = 0; a < f->parts; a++) {
+        double *corr = r->corr[a];
+        sel_gram_combine(f->gram, f->view, f->columns, f->coef[a], f->size, corr);
+        if (a < f->vectors) f->design->kernels->add_multiple(corr, f->cross[a], -1, corr, length);
+        else f->design->kernels->add_multiple(corr, corr, -2, corr, length);
+        if (!f->view) continue;
+        const double *h = sel_factor_held_out_times(f, f->coef[a], false);
+        for (int b = 0; b <= a; b++)
+            r->held_out.at[a][b] += sel_dot(h, f->coef[b], size) -
+                                    sel_dot(f->coef[a], f->held_out_rhs[b], size) -
+                                    sel_dot(f->coef[b], f->held_out_rhs[a], size);
+    }
+}
+
+sel_quartic sel_residual_error(const sel_residual *r, const sel_factor *f, int parts,
+                               const sel_motion *motion)
+{
+    if (!f->view) return (sel_quartic){{0}};
+    return sel_form_along(&r->held_out, parts, motion,
+                          1 / (double)sel_held_out_rows(f->design, f->view));
+}

@@ -1,0 +1,111 @@
+#include "screen.h"
+
+#include <math.h>
+
+sel_probe sel_probe_at(const sel_motion *motion, double t)
+{
+    sel_probe probe = {.bound = sel_poly_at(motion->bound, 2, t)};
+    for (int a = 0; a < SEL_PARTS; a++) probe.weight[a] = sel_poly_at(motion->weight[a], 2, t);
+    return probe;
+}
+
+void sel_value_along(const sel_field *field, const sel_motion *motion, size_t column, double *value)
+{
+    double sum[3] = {0};
+    for (int a = 0; a < field->count; a++)
+        for (int k = 0; k < 3; k++) sum[k] += motion->weight[a][k] * field->part[a][column];
+    for (int k = 0; k < 3; k++) value[k] = sum[k];
+}
+
+void sel_excess_along(const sel_field *field, const sel_motion *motion, size_t column, int sign,
+                      double floor, double *excess)
+{
+    double width = sqrt(field->width2[column]);
+    sel_value_along(field, motion, column, excess);
+    for (int k = 0; k < 3; k++) excess[k] = sign * excess[k] - width * motion->bound[k];
+    excess[0] -= floor;
+}
+
+static double middle_control(const double *c, double from, double to)
+{
+    return c[0] + 0.5 * c[1] * (from + to) + c[2] * from * to;
+}
+
+int sel_control_probes(const sel_motion *motion, double from, double to, sel_probe *probes)
+{
+    probes[0] = sel_probe_at(motion, to);
+    if (motion->degree < 2) return 1;
+    probes[1].bound = middle_control(motion->bound, from, to);
+    for (int a = 0; a < SEL_PARTS; a++)
+        probes[1].weight[a] = middle_control(motion->weight[a], from, to);
+    return 2;
+}
+
+bool sel_advance_event(sel_event *event, double *excess, int degree, double noise, double from,
+                       int column, int sign)
+{
+    if (degree < 1) degree = 1;
+    excess[0] -= noise;
+    bool clearly = sel_poly_at(excess, degree, event->at) > 0 ||
+                   (degree > 1 && sel_first_positive(excess, degree, from, event->at) < INFINITY);
+    excess[0] += noise;
+    if (!clearly) return false;
+    double at = sel_first_positive(excess, degree, from, event->at);
+    if (!(at < event->at) && event->column >= 0) return false;
+    *event = (sel_event){sel_min(at, event->at), column, sign};
+    return true;
+}
+
+sel_event sel_first_exit(const sel_kernels *kernels, const sel_field *field,
+                         const sel_motion *motion, double noise, double from, double to)
+{
+    sel_event event = {to, -1, 0};
+    sel_probe probes[2];
+    int count = sel_control_probes(motion, from, to, probes);
+    for (size_t j = 0;
+         (j = kernels->next_suspect(field, probes, count, 3 * noise, j)) < field->length; j++) {
+        if (field->width2[j] == INFINITY) continue; /* a negative bound makes all suspect */
+        bool advanced = false;
+        for (int sign = -1; sign <= 1; sign += 2) {
+            double excess[3];
+            sel_excess_along(field, motion, j, sign, 2 * noise, excess);
+            advanced |=
+                sel_advance_event(&event, excess, motion->degree, noise, from, (int)j, sign);
+        }
+        if (advanced && event.at == from) break;
+        if (advanced) sel_control_probes(motion, from, event.at, probes);
+    }
+    return event;
+}
+
+sel_event sel_first_at_bound(const sel_kernels *kernels, const sel_field *field,
+                             const sel_probe *probe, double noise, size_t start)
+{
+    size_t j = kernels->next_suspect(field, probe, 1, -noise, start);
+    if (j >= field->length) return (sel_event){0, -1, 0};
+    double value = 0;
+    for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][j];
+    return (sel_event){0, (int)j, value < 0 ? -1 : 1};
+}
+
+void sel_set_score(sel_leader *leader, const sel_field *field, double noise, double width)
+{
+    double *bound = leader->motion.bound, scale = 1 / width;
+    sel_value_along(field, &leader->motion, (size_t)leader->column, bound);
+    for (int k = 0; k < 3; k++) bound[k] *= leader->sign * scale;
+    bound[0] += noise * scale;
+}
+
+sel_leader sel_find_leader(const sel_kernels *kernels, const sel_field *field,
+                           const sel_curve *curve, double t, double limit)
+{
+    sel_probe probe = sel_probe_at(&curve->motion, t);
+    probe.bound = kernels->peak(field, &probe, NULL, 0);
+    sel_event best = sel_first_at_bound(kernels, field, &probe, curve->noise, 0);
+    sel_leader leader = {best.column, best.sign, curve->motion, limit};
+    if (best.column < 0) return leader;
+    sel_set_score(&leader, field, curve->noise, sqrt(field->width2[best.column]));
+    if (curve->motion.degree)
+        leader.until = sel_first_exit(kernels, field, &leader.motion, curve->noise, t, limit).at;
+    return leader;
+}

@@ -1,0 +1,217 @@
+/* Stepwise regression. The move with the least n log(RSS) + k rank is the one with the least
+ * loss = RSS_after exp(k (rank_after - rank) / n) - RSS, which is a polynomial along the curve. */
+#include <math.h>
+
+#include "screen.h"
+#include "walk.h"
+
+static double penalty_per_rank(const sel_walker *w)
+{
+    double rows = (double)sel_training_rows(w->factor.design, w->trace->view);
+    switch (w->procedure->criterion) {
+    case SEL_BIC: return log(rows) / rows;
+    case SEL_RIC: return 2 * log(w->factor.design->terms) / rows;
+    default: return 2 / rows;
+    }
+}
+
+static void add_gain(sel_form *form, const double *gain, int count)
+{
+    for (int a = 0; a < count; a++)
+        for (int b = 0; b <= a; b++) form->at[a][b] += gain[a] * gain[b];
+}
+
+/* `gain` is the change in the residual's inner products, whichever way the move goes. */
+static void offer(sel_walker *w, sel_move move, const sel_form *gain)
+{
+    const sel_curve *curve = w->trace->curve;
+    sel_option option = {move, sel_form_along(gain, curve->count, &curve->motion, 1), {{0}}};
+    SEL_PUSH(w->factor.gram->context, &w->options, option);
+}
+
+/* A term's gain and rank from the factor itself, for when its block has too few digits. */
+static int gain_by_trial(sel_walker *w, const sel_node *node, int term, sel_form *gain)
+{
+    sel_factor *f = &w->factor;
+    int rank = 0;
+    sel_walker_sync(w, node);
+    *gain = (sel_form){{{0}}};
+    for (int j = (int)f->design->term_start[term]; j < f->design->term_start[term + 1]; j++) {
+        if (!sel_factor_add(f, j, 0, false)) continue;
+        add_gain(gain, f->gain, f->vectors);
+        rank++;
+    }
+    return rank;
+}
+
+/* A term's gain and rank, by a Cholesky factorization of its block that skips aliased columns. */
+static int gain_of_block(sel_walker *w, const sel_node *node, int term, const double *block,
+                         sel_form *gain)
+{
+    const sel_design *d = w->factor.design;
+    int width = sel_term_width(d, term), count = w->factor.vectors, rank = 0;
+    SEL_RESERVE(w->factor.gram->context, &w->work, (size_t)width * (size_t)(width + 3));
+    double *lower = w->work.at, *solved = lower + (size_t)width * (size_t)width;
+    for (int i = 0; i < width; i++, block += width) {
+        /* The diagonal holds reciprocals, and 0 for an aliased column. */
+        double *row = lower + i * width, pivot = block[i], *own = solved + 3 * i;
+        for (int k = 0; k < i; k++) {
+            double entry = block[k];
+            for (int m = 0; m < k; m++) entry -= row[m] * lower[k * width + m];
+            row[k] = entry * lower[k * width + k];
+            pivot -= row[k] * row[k];
+        }
+        if (pivot > SEL_ALIASED && pivot < SEL_FRAGILE) return gain_by_trial(w, node, term, gain);
+        row[i] = pivot > SEL_ALIASED ? 1 / sqrt(pivot) : 0;
+        rank += pivot > SEL_ALIASED;
+        for (int a = 0; a < count; a++) {
+            double entry = node->residual.corr[a][d->term_start[term] + i];
+            for (int k = 0; k < i; k++) entry -= row[k] * solved[3 * k + a];
+            own[a] = entry * row[i];
+        }
+        add_gain(gain, own, count);
+    }
+    return rank;
+}
+
+static void offer_groups(sel_walker *w, const sel_node *node)
+{
+    const sel_design *d = w->factor.design;
+    const double *block = node->residual.blocks;
+    for (int term = 0; term < d->terms; term++) {
+        sel_form gain = {{{0}}};
+        int rank = w->member[term] ? 0 : gain_of_block(w, node, term, block, &gain);
+        if (rank) offer(w, (sel_move){term, 0, rank, false}, &gain);
+        block += (size_t)sel_term_width(d, term) * (size_t)sel_term_width(d, term);
+    }
+}
+
+/* Single columns all add one rank, so only the best of them needs a loss. */
+static void offer_leader(sel_walker *w, sel_node *node, double t)
+{
+    sel_field field = sel_node_field(w, node);
+    sel_leader leader =
+        sel_find_leader(w->factor.design->kernels, &field, w->trace->curve, t, w->limit);
+    node->move = (sel_move){leader.column, 0, 1, false};
+    node->until = leader.until;
+    if (leader.column < 0 || !w->procedure->criterion) return;
+    sel_form gain = {{{0}}};
+    double component[3];
+    for (int a = 0; a < field.count; a++)
+        component[a] = field.part[a][leader.column] / sqrt(field.width2[leader.column]);
+    add_gain(&gain, component, field.count);
+    offer(w, node->move, &gain);
+}
+
+/* Returns the last term that adds no rank, which R's step() drops before any other, or -1. */
+static int offer_removals(sel_walker *w, const sel_node *node)
+{
+    sel_factor *f = &w->factor;
+    sel_walker_sync(w, node);
+    sel_subspace_begin(&w->subspace, f, w->member);
+    size_t size = (size_t)f->size;
+    SEL_RESERVE(f->gram->context, &w->work, 3 * size);
+    for (int a = 0; a < f->vectors; a++)
+        f->design->kernels->lower_times(w->work.at + (size_t)a * size, f->inverse, f->stride,
+                                        f->size, f->rhs[a]);
+
+    for (int term = f->design->terms; term--;) {
+        if (!w->member[term] || f->design->kept[term]) continue;
+        int rank = sel_subspace_of(&w->subspace, f, term);
+        if (!rank) return term;
+        sel_form gain = {{{0}}};
+        for (size_t i = 0; i < (size_t)rank; i++) {
+            double component[3];
+            for (size_t a = 0; a < (size_t)f->vectors; a++)
+                component[a] =
+                    sel_dot(w->subspace.basis.at + i * size, w->work.at + a * size, size);
+            add_gain(&gain, component, f->vectors);
+        }
+        offer(w, (sel_move){term, 0, rank, true}, &gain);
+    }
+    return -1;
+}
+
+/* Give each option its loss, and drop those that would leave too few residual degrees of
+ * freedom for a criterion. */
+static void set_losses(sel_walker *w, const sel_node *node, double t)
+{
+    const sel_trace *trace = w->trace;
+    const sel_curve *curve = trace->curve;
+    sel_quartic rss = sel_form_along(&node->residual.training, curve->count, &curve->motion, 1);
+    rss.c[0] += curve->noise2; /* so that an exact fit still prefers the lower rank */
+    int room = w->procedure->max_rank - (int)sel_held_out_rows(w->factor.design, trace->view) -
+               (int)node->entries.count;
+    double penalty = penalty_per_rank(w), growth = 0;
+    size_t count = 0;
+    for (size_t i = 0, known = 0; i < w->options.count; i++) {
+        sel_option option = w->options.at[i];
+        int sign = option.move.removes ? -1 : 1, change = sign * option.move.rank;
+        if ((size_t)change != known) growth = expm1(penalty * change);
+        known = (size_t)change;
+        for (int k = 0; k < 5; k++)
+            option.loss.c[k] = growth * rss.c[k] - sign * (1 + growth) * option.gain.c[k];
+        if (!w->procedure->criterion || change <= 0 || change <= room)
+            w->options.at[count++] = option;
+        else if (trace->mode == SEL_OBSERVE && !trace->view && sel_poly_at(option.loss.c, 4, t) < 0)
+            trace->outcome->limited = true;
+    }
+    w->options.count = count;
+}
+
+/* An option's loss less `levels` times its rounding noise. */
+static sel_quartic favoured(const sel_option *option, double levels, double noise2)
+{
+    sel_quartic loss = option->loss;
+    for (int k = 0; k < 5; k++) loss.c[k] -= levels * 1e-11 * option->gain.c[k];
+    loss.c[0] -= levels * noise2;
+    return loss;
+}
+
+/* The least loss, with ties and hysteresis as in screen.h. Stopping is the earliest option. */
+static void choose(sel_walker *w, sel_node *node, double t)
+{
+    const sel_curve *curve = w->trace->curve;
+    const sel_option *first = w->options.at, *end = first + w->options.count, *best = NULL;
+    int degree = 2 * curve->motion.degree;
+    double least = INFINITY;
+    for (const sel_option *o = first; o < end; o++)
+        least = sel_min(least, sel_poly_at(o->loss.c, degree, t));
+    for (const sel_option *o = first; o < end; o++) {
+        sel_quartic loss = favoured(o, 1, curve->noise2);
+        double value = sel_min(sel_poly_at(loss.c, degree, t), sel_poly_at(o->loss.c, degree, t));
+        if (value <= least && (!best || o->move.term < best->move.term)) best = o;
+    }
+    if (!best) sel_fail(w->factor.gram->context, SEL_UNSTABLE);
+    node->move = best->move;
+
+    sel_quartic standing = favoured(best, 2, curve->noise2);
+    for (const sel_option *o = first; o < end && degree; o++) {
+        double lead[5];
+        for (int k = 0; k < 5; k++) lead[k] = standing.c[k] - o->loss.c[k];
+        if (o != best)
+            node->until = sel_min(node->until, sel_first_positive(lead, degree, t, node->until));
+    }
+}
+
+void sel_stepwise_decide(sel_walker *w, sel_node *node, double t)
+{
+    const sel_procedure *p = w->procedure;
+    const sel_move stop = {-1, 0, 0, false};
+    node->move = stop;
+    node->until = w->limit;
+    w->options.count = 0;
+    int redundant = p->direction == SEL_FORWARD ? -1 : offer_removals(w, node);
+    if (redundant >= 0) {
+        node->move = (sel_move){redundant, 0, 0, true};
+        return;
+    }
+    if (p->direction != SEL_BACKWARD) {
+        if (sel_has_groups(w->factor.design)) offer_groups(w, node);
+        else offer_leader(w, node, t);
+    }
+    if (!w->options.count) return;
+    if (p->criterion) offer(w, stop, &(sel_form){{{0}}});
+    set_losses(w, node, t);
+    choose(w, node, t);
+}

@@ -1,0 +1,78 @@
+#include "subspace.h"
+
+#include <math.h>
+
+void sel_subspace_begin(sel_subspace *s, sel_factor *f, const uint8_t *member)
+{
+    const sel_design *d = f->design;
+    s->shadow_terms.count = s->shadows.count = 0;
+    for (int term = -1; (term = sel_next_term(d, member, 1, term)) >= 0;)
+        for (int j = (int)d->term_start[term]; j < d->term_start[term + 1]; j++) {
+            if (f->position[j] >= 0) continue;
+            sel_factor_probe(f, j, 0, false);
+            SEL_PUSH(f->gram->context, &s->shadow_terms, term);
+            /* Scaled so that SEL_ALIASED applies to a squared length. */
+            for (int k = 0; k < f->size; k++)
+                SEL_PUSH(f->gram->context, &s->shadows, f->coordinates[k] / sqrt(f->inflation));
+        }
+}
+
+/* Make row `rank` of the basis orthonormal to those before it. Twice is enough. */
+static void orthonormalize(double *basis, int rank, size_t size)
+{
+    double *v = basis + (size_t)rank * size;
+    for (int pass = 0; pass < 2; pass++)
+        for (const double *other = basis; other < v; other += size) {
+            double overlap = sel_dot(other, v, size);
+            for (size_t k = 0; k < size; k++) v[k] -= overlap * other[k];
+        }
+    double scale = 1 / sqrt(sel_dot(v, v, size));
+    for (size_t k = 0; k < size; k++) v[k] *= scale;
+}
+
+/* Rotate the basis so that only its last vector overlaps the shadow. */
+static void gather_overlap(double *basis, const double *overlap, int rank, size_t size)
+{
+    double *last = basis + (size_t)(rank - 1) * size, gathered = overlap[rank - 1];
+    for (int a = 0; a < rank - 1; a++) {
+        double norm = hypot(gathered, overlap[a]), *v = basis + (size_t)a * size;
+        if (norm == 0) continue;
+        double cosine = gathered / norm, sine = overlap[a] / norm;
+        for (size_t k = 0; k < size; k++) {
+            double rotated = cosine * v[k] - sine * last[k];
+            last[k] = sine * v[k] + cosine * last[k];
+            v[k] = rotated;
+        }
+        gathered = norm;
+    }
+}
+
+int sel_subspace_of(sel_subspace *s, const sel_factor *f, int term)
+{
+    const sel_design *d = f->design;
+    size_t size = (size_t)f->size, width = (size_t)sel_term_width(d, term);
+    SEL_RESERVE(f->gram->context, &s->basis, width * size);
+    SEL_RESERVE(f->gram->context, &s->overlap, width);
+    sel_spend(f->gram->context, width * (width + s->shadow_terms.count) * size);
+
+    /* A column of W is orthogonal to every other column of the factor. */
+    int rank = 0;
+    for (int64_t j = d->term_start[term]; j < d->term_start[term + 1]; j++) {
+        if (f->position[j] < 0) continue;
+        size_t position = (size_t)f->position[j];
+        double *v = s->basis.at + (size_t)rank * size;
+        for (size_t k = 0; k < position; k++) v[k] = 0;
+        for (size_t k = position; k < size; k++) v[k] = f->inverse[k * f->stride + position];
+        orthonormalize(s->basis.at, rank++, size);
+    }
+    /* Without this term, other terms' aliased columns may span part of the same space. */
+    for (size_t i = 0; i < s->shadow_terms.count && rank; i++) {
+        if (s->shadow_terms.at[i] == term) continue;
+        for (int a = 0; a < rank; a++)
+            s->overlap.at[a] =
+                sel_dot(s->basis.at + (size_t)a * size, s->shadows.at + i * size, size);
+        if (sel_dot(s->overlap.at, s->overlap.at, (size_t)rank) > SEL_ALIASED)
+            gather_overlap(s->basis.at, s->overlap.at, rank--, size);
+    }
+    return rank;
+}

@@ -1,0 +1,31 @@
+#include <string.h>
+
+#include "procedure.h"
+
+void sel_table_init(sel_table *table, sel_context *context, int views, int candidates)
+{
+    size_t cells = (size_t)views * (size_t)candidates;
+    *table = (sel_table){.context = context, .views = views, .candidates = candidates};
+    table->head = SEL_NEW(context, size_t, 2 * cells);
+    table->tail = table->head + cells;
+    SEL_RESERVE(context, &table->pieces, 4 * cells);
+}
+
+void sel_table_clear(sel_table *table)
+{
+    table->pieces.count = 1;
+    memset(table->head, 0, 2 * sel_table_cell(table, 0, table->candidates) * sizeof(size_t));
+}
+
+void sel_table_record(sel_table *table, int view, int candidate, double lo, double hi,
+                      const sel_quartic *error)
+{
+    size_t cell = sel_table_cell(table, view, candidate), tail = table->tail[cell];
+    sel_piece *last = &table->pieces.at[tail];
+    if (tail && last->hi == lo && !memcmp(&last->error, error, sizeof *error)) {
+        last->hi = hi;
+        return;
+    }
+    *(tail ? &last->next : &table->head[cell]) = table->tail[cell] = table->pieces.count;
+    SEL_PUSH(table->context, &table->pieces, ((sel_piece){lo, hi, *error, 0}));
+}

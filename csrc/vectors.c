@@ -1,0 +1,85 @@
+#include "vectors.h"
+
+#include <math.h>
+#include <string.h>
+
+void sel_complete_views(const sel_design *d, const double *shift, size_t shift_step, double *cross)
+{
+    if (d->stored_views == 1) return;
+    d->kernels->add_multiple(cross, cross + d->length, 1, cross + 2 * d->length, d->length);
+    for (int view = 3; view <= d->folds; view++)
+        d->kernels->add_multiple(cross, cross, 1, cross + (size_t)view * d->length, d->length);
+    for (int view = 1; view <= d->folds; view++) {
+        double *own = cross + (size_t)view * d->length;
+        const double *vectors[] = {cross, own, sel_fold_shift(d, view)};
+        double weights[] = {1, -1, -shift[(size_t)(view - 1) * shift_step]};
+        d->kernels->combine(own, vectors, weights, 3, d->length, false);
+    }
+}
+
+void sel_products(sel_context *context, const sel_design *d, const double *values, size_t step,
+                  const size_t *offset, const double *const *shift, size_t shift_step, int count,
+                  double *const *out)
+{
+    for (int view = d->stored_views > 1; view < d->stored_views; view++) {
+        size_t first = view ? (size_t)d->fold_start[view - 1] : 0;
+        size_t rows = view ? sel_held_out_rows(d, view) : d->rows;
+        double *own[SEL_BUNDLE];
+        for (int b = 0; b < count; b++)
+            own[b] = memset(out[b] + (size_t)view * d->length, 0, d->length * sizeof(double));
+        d->kernels->products(sel_row(d, first), d->stride, rows, d->length, values + first * step,
+                             step, offset, count, own);
+        sel_spend(context, rows * d->length * (size_t)count);
+    }
+    for (int b = 0; b < count; b++) sel_complete_views(d, shift[b], shift_step, out[b]);
+}
+
+void sel_leave_out(const sel_design *d, int view, const double *held_out, double shift,
+                   const double *total, double *out)
+{
+    d->kernels->add_multiple(out, total, -shift, sel_fold_shift(d, view), d->length);
+    const double *row = sel_row(d, (size_t)d->fold_start[view - 1]);
+    for (size_t i = 0; i < sel_held_out_rows(d, view); i++, row += d->stride)
+        d->kernels->add_multiple(out, out, -held_out[i], row, d->length);
+}
+
+static size_t cross_size(const sel_design *d) { return (size_t)d->stored_views * d->length; }
+
+double *sel_bundle_open(sel_context *context, const sel_design *d, sel_bundle *bundle, int count)
+{
+    if (count > bundle->capacity) {
+        size_t vectors = (size_t)count, size = cross_size(d) + d->rows + (size_t)d->folds;
+        bundle->cross = sel_resize(context, bundle->cross, vectors * size, sizeof(double));
+        bundle->data = bundle->cross + vectors * cross_size(d);
+        bundle->shift = bundle->data + vectors * d->rows;
+        bundle->capacity = count;
+    }
+    return bundle->data;
+}
+
+void sel_bundle_close(sel_context *context, const sel_design *d, sel_bundle *bundle, int count)
+{
+    size_t offset[SEL_BUNDLE] = {0};
+    const double *shifts[SEL_BUNDLE] = {0};
+    double *out[SEL_BUNDLE] = {0};
+    for (size_t b = 0; b < (size_t)count; b++) {
+        double *shift = bundle->shift + b * (size_t)d->folds;
+        offset[b] = b * d->rows;
+        out[b] = bundle->cross + b * cross_size(d);
+        shifts[b] = shift;
+        for (int view = 1; view <= d->folds; view++) {
+            double sum = 0;
+            for (int64_t i = d->fold_start[view - 1]; i < d->fold_start[view]; i++)
+                sum += bundle->data[offset[b] + (size_t)i];
+            shift[view - 1] = d->intercept ? sum / sqrt((double)sel_training_rows(d, view)) : 0;
+        }
+    }
+    sel_products(context, d, bundle->data, 1, offset, shifts, 1, count, out);
+}
+
+sel_vector sel_bundle_at(const sel_design *d, const sel_bundle *bundle, int index)
+{
+    size_t b = (size_t)index;
+    return (sel_vector){bundle->data + b * d->rows, bundle->cross + b * cross_size(d),
+                        bundle->shift + b * (size_t)d->folds};
+}

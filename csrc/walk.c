@@ -1,0 +1,254 @@
+#include "walk.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "screen.h"
+
+void sel_walker_init(sel_walker *w, sel_gram *gram, const sel_procedure *procedure)
+{
+    const sel_design *d = gram->design;
+    *w = (sel_walker){.procedure = procedure};
+    sel_factor_init(&w->factor, gram, NULL);
+    w->member = SEL_NEW(gram->context, uint8_t, (size_t)d->terms);
+    w->wanted = SEL_NEW(gram->context, int8_t, d->columns);
+    w->row = SEL_NEW(gram->context, double, 2 * d->length);
+    w->unit_widths = w->row + d->length;
+    for (size_t j = 0; j < d->length; j++) w->unit_widths[j] = j < d->columns ? 1 : INFINITY;
+}
+
+static sel_context *context_of(const sel_walker *w) { return w->factor.gram->context; }
+
+static int depth_of(const sel_walker *w, int candidate)
+{
+    return w->procedure->rule == SEL_NO_CV ? w->procedure->steps : candidate + 1;
+}
+
+static sel_node *node_at(sel_walker *w, int depth)
+{
+    if ((size_t)depth == w->nodes.count) {
+        const sel_procedure *p = w->procedure;
+        sel_node *node = SEL_NEW(context_of(w), sel_node, 1);
+        bool adds = p->direction != SEL_BACKWARD && depth < p->steps;
+        sel_residual_init(&node->residual, &w->factor, adds ? 3 + (p->method == SEL_LAR) : 0, true);
+        SEL_PUSH(context_of(w), &w->nodes, node);
+    }
+    return w->nodes.at[depth];
+}
+
+sel_field sel_node_field(const sel_walker *w, const sel_node *node)
+{
+    double *const *corr = node->residual.corr;
+    return (sel_field){w->factor.vectors,
+                       {corr[0], corr[1], corr[2], corr[3]},
+                       node->residual.blocks,
+                       w->factor.design->length};
+}
+
+void sel_walker_sync(sel_walker *w, const sel_node *node)
+{
+    sel_factor *f = &w->factor;
+    const sel_entry *entries = node->entries.at;
+    int size = (int)node->entries.count, same = 0;
+    while (same < size && same < f->size && entries[same].column == f->columns[same] &&
+           entries[same].sign == f->signs[same])
+        same++;
+    for (int k = same; k < size; k++) w->wanted[entries[k].column] = (int8_t)(entries[k].sign + 2);
+    for (int k = f->size - 1; k >= same; k--)
+        if (w->wanted[f->columns[k]] != f->signs[k] + 2) sel_factor_remove(f, k);
+    for (int k = same; k < size; k++) w->wanted[entries[k].column] = 0;
+    for (int k = same; k < size; k++)
+        if (f->position[entries[k].column] < 0)
+            sel_factor_add(f, entries[k].column, entries[k].sign, true);
+}
+
+/* Add those of a term's columns that add rank. Returns where the newest residual is. */
+static sel_residual *add_term(sel_walker *w, int term, int sign, sel_residual *from,
+                              sel_residual *to)
+{
+    const sel_design *d = w->factor.design;
+    for (int j = (int)d->term_start[term]; j < d->term_start[term + 1]; j++) {
+        if (w->factor.position[j] >= 0 || !sel_factor_add(&w->factor, j, sign, false)) continue;
+        sel_residual_add(to, from, &w->factor, w->row);
+        from = to;
+    }
+    return from;
+}
+
+static void remove_term(sel_walker *w, int term, sel_residual *from, sel_residual *to)
+{
+    sel_factor *f = &w->factor;
+    const sel_design *d = f->design;
+    for (int64_t j = d->term_start[term + 1]; j-- > d->term_start[term];) {
+        if (f->position[j] < 0) continue;
+        sel_residual_remove(to, from, f, f->position[j], w->row);
+        from = to;
+    }
+    if (from != to) {
+        sel_residual_copy(to, from, f);
+        return;
+    }
+    /* The remaining terms' aliased columns may now add rank. */
+    for (int other = 0; other < d->terms; other++)
+        if (w->member[other]) add_term(w, other, 0, to, to);
+}
+
+static void finish_node(sel_walker *w, sel_node *node, uint64_t model, uint64_t state)
+{
+    const sel_factor *f = &w->factor;
+    SEL_RESERVE(context_of(w), &node->entries, f->size);
+    node->entries.count = (size_t)f->size;
+    for (int k = 0; k < f->size; k++) node->entries.at[k] = (sel_entry){f->columns[k], f->signs[k]};
+    node->error = sel_residual_error(&node->residual, f, f->vectors, &f->curve->motion);
+    node->model = model;
+    node->state = state;
+    node->until = -INFINITY;
+}
+
+static void load_term(sel_walker *w, int term, const sel_node *node, double t)
+{
+    sel_gram *gram = w->factor.gram;
+    const sel_design *d = gram->design;
+    int columns[SEL_BUNDLE], count = 0;
+    if (sel_has_groups(d)) {
+        for (int j = (int)d->term_start[term]; j < d->term_start[term + 1] && count < SEL_BUNDLE;
+             j++)
+            columns[count++] = j;
+        sel_gram_load(gram, columns, count);
+    } else if (!gram->column[term]) {
+        sel_field field = sel_node_field(w, node);
+        sel_probe probe = sel_probe_at(&w->trace->curve->motion, t);
+        sel_gram_anticipate(gram, term, &field, &probe);
+    }
+}
+
+static uint64_t state_after(const sel_walker *w, const sel_node *node)
+{
+    sel_move move = node->move;
+    uint64_t state = node->state ^ sel_signed_key(move.term, move.sign);
+    /* When a term loses rank in a fold, the held-out predictions depend on the order so far. */
+    bool ordered = w->trace->view && move.rank < sel_term_width(w->factor.design, move.term);
+    return ordered ? state ^ sel_key(node->state) : state;
+}
+
+static void build_child(sel_walker *w, sel_node *node, sel_node *child, uint64_t state, double t)
+{
+    sel_move move = node->move;
+    sel_residual *from = &node->residual, *to = &child->residual;
+    child->state = 0;
+    sel_walker_sync(w, node);
+    if (move.removes) {
+        remove_term(w, move.term, from, to);
+    } else {
+        if (to->corr[0]) load_term(w, move.term, node, t);
+        if (add_term(w, move.term, move.sign, from, to) != to) {
+            /* It was chosen for its rank, so at the edge of aliasing it still enters. */
+            sel_factor_add(&w->factor, (int)w->factor.design->term_start[move.term], move.sign,
+                           true);
+            sel_residual_add(to, from, &w->factor, w->row);
+        }
+    }
+    finish_node(w, child, node->model ^ sel_signed_key(move.term, 0), state);
+}
+
+static void build_root(sel_walker *w)
+{
+    const sel_design *d = w->factor.design;
+    const sel_trace *trace = w->trace;
+    sel_node *root = node_at(w, 0);
+    sel_factor_begin(&w->factor, trace->curve, trace->view, w->procedure->method == SEL_LAR);
+    sel_residual_begin(&root->residual, &w->factor);
+
+    uint64_t model = 0;
+    bool backward = w->procedure->direction == SEL_BACKWARD;
+    if (backward) memset(w->member, 1, (size_t)d->terms);
+    else memcpy(w->member, d->kept, (size_t)d->terms);
+    for (int kept = 1; kept >= !backward; kept--)
+        for (int term = -1; (term = sel_next_term(d, d->kept, kept, term)) >= 0;) {
+            add_term(w, term, 0, &root->residual, &root->residual);
+            model ^= sel_signed_key(term, 0);
+            if (trace->mode == SEL_OBSERVE && !trace->view)
+                SEL_PUSH(context_of(w), &trace->outcome->order, ((sel_pick){term, 0}));
+        }
+    finish_node(w, root, model, sel_key(UINT32_MAX) ^ model);
+}
+
+/* Record the node as the answer of every candidate from one depth to another. */
+static void record(sel_walker *w, const sel_node *node, int shallowest, int deepest, double lo,
+                   double hi)
+{
+    const sel_trace *trace = w->trace;
+    if (trace->mode == SEL_SAME_MODEL && node->model != trace->outcome->model) return;
+    int first = w->procedure->rule == SEL_NO_CV || shallowest <= trace->first ? trace->first
+                                                                              : shallowest - 1;
+    for (int k = first; k <= trace->last && depth_of(w, k) <= deepest; k++)
+        sel_table_record(trace->table, trace->view, k, lo, hi, &node->error);
+}
+
+static void observe(sel_walker *w, sel_move move, uint64_t state)
+{
+    sel_outcome *outcome = w->trace->outcome;
+    SEL_PUSH(context_of(w), &outcome->path[w->trace->view], state);
+    if (w->trace->view || move.term < 0) return;
+    if (!move.removes) {
+        SEL_PUSH(context_of(w), &outcome->order, ((sel_pick){move.term, move.sign}));
+        return;
+    }
+    size_t kept = 0;
+    for (size_t k = 0; k < outcome->order.count; k++)
+        if (outcome->order.at[k].term != move.term)
+            outcome->order.at[kept++] = outcome->order.at[k];
+    outcome->order.count = kept;
+}
+
+/* Whether the move, which leads to `state` (0 for a stop), can still give the outcome. */
+static bool admits(sel_walker *w, int depth, sel_move move, uint64_t state)
+{
+    const sel_trace *trace = w->trace;
+    const sel_hashes *path = &trace->outcome->path[trace->view];
+    switch (trace->mode) {
+    case SEL_OBSERVE: observe(w, move, state); return true;
+    case SEL_SAME_PATH: return (size_t)depth < path->count && path->at[depth] == state;
+    case SEL_SAME_MODEL:
+        return move.term < 0 || w->procedure->direction == SEL_BOTH ||
+               trace->outcome->member[move.term] != move.removes;
+    default: return true;
+    }
+}
+
+static void visit(sel_walker *w, int depth, double lo, double hi)
+{
+    sel_node *node = w->nodes.at[depth];
+    int deepest = depth_of(w, w->trace->last);
+    record(w, node, depth, depth, lo, hi);
+    for (double end; depth < deepest && lo < hi; lo = end) {
+        if (!(node->until > lo)) {
+            (w->procedure->method == SEL_LAR ? sel_lar_decide : sel_stepwise_decide)(w, node, lo);
+            if (!(node->until > lo)) sel_fail(context_of(w), SEL_UNSTABLE);
+            sel_spend(context_of(w), 8 * w->factor.design->block_length);
+        }
+        end = sel_min(hi, node->until);
+        sel_move move = node->move;
+        uint64_t state = move.term < 0 ? 0 : state_after(w, node);
+        if (!admits(w, depth, move, state)) continue;
+        if (move.term < 0) {
+            record(w, node, depth + 1, deepest, lo, end);
+            continue;
+        }
+        sel_node *child = node_at(w, depth + 1);
+        w->member[move.term] = !move.removes;
+        if (child->state != state) build_child(w, node, child, state, lo);
+        visit(w, depth + 1, lo, end);
+        w->member[move.term] = move.removes;
+    }
+}
+
+void sel_walk(sel_walker *w, const sel_trace *trace)
+{
+    const sel_set *domain = trace->domain;
+    w->trace = trace;
+    w->limit = domain->at[domain->count - 1].hi;
+    for (size_t depth = 0; depth < w->nodes.count; depth++) w->nodes.at[depth]->state = 0;
+    build_root(w);
+    for (size_t i = 0; i < domain->count; i++) visit(w, 0, domain->at[i].lo, domain->at[i].hi);
+}

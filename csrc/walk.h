@@ -1,0 +1,66 @@
+/* The walk shared by procedures that make one move at a time: stepwise and LAR.
+ *
+ * At a node the procedure chooses a move and says how long that choice lasts. The walk recurses
+ * on that piece and goes on from its end. Each depth remembers its last node, so where terms
+ * only trade places, everything below is reused. */
+#ifndef SEL_WALK_H
+#define SEL_WALK_H
+
+#include "procedure.h"
+#include "residual.h"
+#include "subspace.h"
+
+typedef struct {
+    int term; /* -1 to stop */
+    int sign, rank;
+    bool removes;
+} sel_move;
+
+typedef struct {
+    int column, sign;
+} sel_entry;
+
+typedef struct {
+    uint64_t model; /* the hash of its terms */
+    uint64_t state; /* the hash of all that its future depends on; 0 if it is not built */
+    SEL_LIST(sel_entry) entries;
+    sel_residual residual;
+    sel_quartic error;
+    sel_move move;
+    double until;
+} sel_node;
+
+typedef struct {
+    sel_move move;
+    sel_quartic gain, loss;
+} sel_option;
+
+typedef struct {
+    const sel_procedure *procedure;
+    const sel_trace *trace;
+    double limit; /* the end of the domain */
+    sel_factor factor;
+    SEL_LIST(sel_node *) nodes;
+    uint8_t *member; /* by term, at the node being visited */
+    int8_t *wanted;  /* by column; zero between calls */
+    double *row, *unit_widths;
+    /* Scratch for stepwise. */
+    SEL_LIST(sel_option) options;
+    SEL_LIST(double) work;
+    sel_subspace subspace;
+} sel_walker;
+
+void sel_walker_init(sel_walker *walker, sel_gram *gram, const sel_procedure *procedure);
+void sel_walk(sel_walker *walker, const sel_trace *trace);
+
+/* Bring the factor to the node's columns. */
+void sel_walker_sync(sel_walker *walker, const sel_node *node);
+
+/* The node's correlations, against each column's remaining norm. */
+sel_field sel_node_field(const sel_walker *walker, const sel_node *node);
+
+/* Set the node's move just after t, and how long it lasts. */
+void sel_stepwise_decide(sel_walker *walker, sel_node *node, double t);
+void sel_lar_decide(sel_walker *walker, sel_node *node, double t);
+
+#endif

@@ -1,0 +1,146 @@
+"""A validated table: complete rows, usable factors, and the design's matrix."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selective._checks import Flags, Floats, Integers, flag, listed, one_of
+from selective._layout import MAX_LEVELS, Layout, as_names, make_layout
+from selective._procedures import Procedure, Shape
+from selective._source import Source
+
+_MOST_ROWS_OR_COLUMNS = 2**31 - 1024
+
+
+class Data(NamedTuple):
+    layout: Layout
+    matrix: Floats
+    kept: NDArray[np.uint8]  # by term
+    intercept: bool
+    total_rows: int
+    rows: Integers | None = None  # those in the matrix, if not all
+    notes: tuple[str, ...] = ()
+
+    def shape(self, held_out: int = 0) -> Shape:
+        (rows, columns), kept_terms = self.matrix.shape, int(np.count_nonzero(self.kept))
+        kept_columns = int(np.diff(self.layout.term_start) @ self.kept) if kept_terms else 0
+        return Shape(
+            rows - self.intercept, held_out, columns, kept_columns, len(self.kept) - kept_terms
+        )
+
+    def take(self, positions: Integers) -> "Data":
+        rows = positions if self.rows is None else self.rows[positions]
+        return self._replace(matrix=self.matrix[positions], rows=rows)
+
+    def own_rows(self, values: Any) -> Any:
+        return values if self.rows is None else values[self.rows]
+
+
+def _missing_counts(missing: Flags, names: Sequence[object]) -> str:
+    counts = missing.sum(axis=0)
+    worst = sorted(np.flatnonzero(counts), key=lambda j: -counts[j])
+    first = missing.argmax(axis=0)
+    return listed(
+        (f"column {names[j]!r} ({counts[j]}, first in row {first[j]})" for j in worst), 40
+    )
+
+
+def require_finite(values: Floats, names: Sequence[object], allow_missing: bool = False) -> None:
+    if np.isfinite(values).all():
+        return
+    if np.isinf(values).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise ValueError(f"X has an infinite value (inf) in row {row}, column {names[column]!r}")
+    if not allow_missing:
+        raise ValueError(
+            f"X has missing values (NaN) in {_missing_counts(np.isnan(values), names)}. Fill them "
+            "in, drop those columns, or pass missing='drop' to drop the rows."
+        )
+
+
+def _require_finite_response(y: Floats, allow_missing: bool) -> None:
+    if np.isfinite(y).all():
+        return
+    if np.isinf(y).any():
+        raise ValueError(f"y has an infinite value (inf) in row {np.isinf(y).argmax()}")
+    if not allow_missing:
+        raise ValueError(
+            f"y has {np.isnan(y).sum()} missing values (NaN), first in row {np.isnan(y).argmax()}. "
+            "Fill them in, or pass missing='drop' to drop the rows."
+        )
+
+
+def _refuse_identifiers(source: Source) -> None:
+    for j, levels in source.levels.items():
+        rows = np.count_nonzero(~np.isnan(source.values[:, j]))
+        if (
+            len(levels) > MAX_LEVELS
+            or len(levels) > max(2, 0.9 * len(source.values))
+            or 20 < len(levels) == rows
+        ):
+            raise ValueError(
+                f"X has {len(levels)} levels in {rows} rows in column {source.names[j]!r}, so it "
+                f"looks like an identifier (a factor may have at most {MAX_LEVELS:,}). Drop it, or "
+                "convert it if it holds numbers or dates."
+            )
+
+
+def _complete_rows(source: Source, y: Floats | None) -> tuple[Source, Integers | None]:
+    missing = np.isnan(source.values)
+    incomplete = missing.any(axis=1) | (y is not None and np.isnan(y))
+    if not incomplete.any():
+        return source, None
+    rows = np.flatnonzero(~incomplete).astype(np.int64)
+    if len(rows) < 2:
+        raise ValueError(
+            f"missing='drop' leaves {len(rows)} of {len(incomplete)} rows. Fill in or drop the "
+            f"columns with missing values: {_missing_counts(missing, source.names) or 'y'}"
+        )
+    values, levels = source.values[rows], {}
+    for j, own in source.levels.items():
+        present, values[:, j] = np.unique(values[:, j], return_inverse=True)
+        levels[j] = tuple(own[int(code)] for code in present)
+    return source._replace(values=values, levels=levels), rows
+
+
+def make_data(
+    procedure: Procedure,
+    source: Source,
+    y: Floats | None,
+    *,
+    groups: Any,
+    keep: Any,
+    intercept: bool,
+    missing: str,
+) -> Data:
+    """Validate a source. The response only has a say in which rows are complete."""
+    drop = one_of("missing", missing, ("raise", "drop")) == "drop"
+    total, columns = source.values.shape
+    if total < 2 or columns < 1 or max(total, columns) > _MOST_ROWS_OR_COLUMNS:
+        raise ValueError(
+            "X must have at least 2 rows and 1 column, and fewer than 2**31 of each, got shape "
+            f"{source.values.shape}"
+        )
+    _refuse_identifiers(source)
+    # A plain array's values are checked later, in the pass that standardizes them.
+    if drop or source.levels or groups is not None:
+        require_finite(source.values, source.names, drop)
+    if y is not None:
+        _require_finite_response(y, drop)
+    source, rows = _complete_rows(source, y) if drop else (source, None)
+    notes = (
+        ()
+        if rows is None
+        else (f"Dropped {total - len(rows)} of {total} rows with missing values.",)
+    )
+
+    keep = () if keep is None else keep if isinstance(keep, tuple) else as_names(keep)
+    layout = make_layout(source, procedure, groups, keep)
+    kept = np.zeros(len(layout.terms), np.uint8)
+    if keep:
+        kept[layout.find("keep", keep)] = 1
+    return Data(
+        layout, layout.expand(source.values), kept, flag("intercept", intercept), total, rows, notes
+    )

@@ -1,0 +1,246 @@
+"""Inference for many responses on one design."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selective import _core, _report
+from selective._analysis import (
+    REASONS,
+    Options,
+    make_options,
+    make_problem,
+    randomization_noise,
+    workspace,
+)
+from selective._checks import Floats, Integers, floats, fraction, read_only
+from selective._data import make_data
+from selective._estimators import read_procedure
+from selective._notes import about_design
+from selective._parallel import Job, join_columns, run_job
+from selective._problem import Problem
+from selective._random import RandomSource, seed_of
+from selective._source import read_responses, read_source
+
+_FIELDS = ("response", "term", "df", "estimate", "statistic", "log_pvalue", "log_naive_pvalue")
+_INTERVAL_FIELDS = ("lower", "upper", "adjusted_estimate")
+_Chunk = tuple[dict[str, NDArray[Any]], dict[int, str]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ManyInferences:
+    """Flat results, with an entry for each selected term of each response, in that order.
+
+    Attributes
+    ----------
+    response : ndarray
+        The position of the entry's column in Y.
+    terms, df, estimate, statistic, pvalue, log_pvalue, naive_pvalue : ndarray
+        As in `Inference`.
+    lower, upper, adjusted_estimate : ndarray or None
+        The intervals' ends and the median-unbiased estimates, if `level` was given.
+    level : float or None
+    failures : dict
+        Why each response that could not be analysed was left out, by its position.
+    response_names : sequence
+        Y's column names, or their positions.
+    seed : int or None
+        Pass it as `rng` to repeat a randomized selection.
+    notes : tuple of str
+    """
+
+    response: Integers
+    terms: NDArray[Any]
+    df: Integers
+    estimate: Floats
+    statistic: Floats
+    log_pvalue: Floats
+    pvalue: Floats
+    naive_pvalue: Floats
+    level: float | None
+    failures: dict[int, str]
+    response_names: Sequence[Hashable]
+    seed: int | None
+    notes: tuple[str, ...]
+    _backend: str
+    lower: Floats | None = None
+    upper: Floats | None = None
+    adjusted_estimate: Floats | None = None
+
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """A data frame with a row for each entry. See `Inference.to_frame`."""
+        names = (
+            "df",
+            "estimate",
+            *_INTERVAL_FIELDS,
+            "statistic",
+            "pvalue",
+            "log_pvalue",
+            "naive_pvalue",
+        )
+        columns = {"response": _lookup(self.response_names, self.response), "term": self.terms}
+        columns |= {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return _report.to_frame(columns, backend or self._backend)
+
+    def __repr__(self) -> str:
+        head = f"{len(self.response):,} selective tests for {len(self.response_names):,} responses."
+        failed = [
+            f"Response {self.response_names[k]!r} failed: {why}."
+            for k, why in list(self.failures.items())[:5]
+        ]
+        more = [f"{len(self.failures):,} failed in all: see `failures`."] * (len(self.failures) > 5)
+        return _report.paragraphs([head, *failed, *more, *self.notes])
+
+
+def _lookup(names: Sequence[Hashable], positions: Integers) -> NDArray[Any]:
+    if isinstance(names, range):
+        return positions
+    found: NDArray[Any] = np.fromiter(names, object, len(names))[positions]
+    return found
+
+
+@dataclass(eq=False)
+class _Tests(Job[_Chunk]):
+    problem: Problem
+    options: Options
+    level: float | None
+    seed: int | None
+
+    def run(self, items: range, payload: Floats) -> _Chunk:
+        problem = self.problem
+        engine = workspace(self, lambda: _core.Engine(problem.design, problem.plan, self.options))
+        noise = None if self.seed is None else randomization_noise(self.seed, items, problem.rows)
+        summaries, results = engine.run("test", payload, noise, level=self.level or 0)
+        columns = {
+            name: results[name].copy() for name in _FIELDS + _INTERVAL_FIELDS * bool(self.level)
+        }
+        columns["response"] += items.start
+        status = summaries["status"]
+        return columns, {
+            items[k]: REASONS[_core.STATUSES[status[k]]] for k in np.flatnonzero(status)
+        }
+
+
+def infer_many(
+    procedure: Any,
+    X: Any,
+    Y: Any,
+    *,
+    level: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    sigma: float | str | None = None,
+    condition: str = "model",
+    target: str = "selected",
+    randomize: float = 0.0,
+    rng: RandomSource = None,
+    groups: Any = None,
+    keep: Any = (),
+    intercept: bool = True,
+    missing: str = "raise",
+) -> ManyInferences:
+    """Run `infer` on each column of Y, with the work on X done once.
+
+    Parameters
+    ----------
+    Y : array_like or data frame of shape (rows, responses)
+        It may be memory-mapped, and is read a chunk at a time.
+    level : float, optional
+        Also compute intervals at this level, and median-unbiased estimates.
+    n_jobs : int, optional
+        Workers, as joblib counts them. They are threads unless ``joblib.parallel_config`` names
+        another back end. The results are the same, bit for bit.
+    progress : bool, optional
+        Show a progress bar. By default a long call does so in a terminal or notebook.
+    missing : {"raise", "drop"}, default "raise"
+        With "drop", a response that has missing values of its own needs a design of its own, and
+        costs as much as a call of `infer`. Otherwise it is reported in `failures`.
+
+    The other parameters are those of `infer`.
+
+    Returns
+    -------
+    ManyInferences
+
+    Examples
+    --------
+    >>> import numpy as np, selective as sel
+    >>> rng = np.random.default_rng(1)
+    >>> X, Y = rng.normal(size=(50, 8)), rng.normal(size=(50, 100))
+    >>> sel.infer_many(sel.Stepwise(2), X, Y)
+    200 selective tests for 100 responses.
+    """
+    request, source = read_procedure(procedure, intercept), read_source(X)
+    responses, names = read_responses("Y", Y, source)
+    if responses.ndim != 2 or not responses.shape[1]:
+        raise ValueError(f"Y must have shape (rows, responses), got {responses.shape}")
+    total = responses.shape[1]
+    level = None if level is None else fraction("level", level)
+    seed = seed_of(rng) if fraction("randomize", randomize, zero=True) else None
+
+    def job_for(y: Floats | None, size: int) -> tuple[_Tests, Any]:
+        data = make_data(
+            request.procedure,
+            source,
+            y,
+            groups=groups,
+            keep=keep,
+            intercept=request.intercept,
+            missing=missing,
+        )
+        options = make_options(data, sigma, condition, target, randomize)
+        return _Tests(
+            make_problem(request.procedure, data, options, size), options, level, seed
+        ), data
+
+    job, data = job_for(None, total)
+
+    def chunk(items: range) -> Floats:
+        return np.ascontiguousarray(
+            floats("Y", data.own_rows(responses[:, items.start : items.stop])).T
+        )
+
+    parts, failures = [], {}
+    for part, failed in run_job(
+        job, total, job.problem.rows, n_jobs=n_jobs, progress=progress, payload=chunk
+    ):
+        part["terms"] = _lookup(data.layout.terms, part.pop("term"))
+        parts.append(part)
+        failures.update(failed)
+
+    incomplete = [
+        k for k, why in failures.items() if missing == "drop" and why == REASONS["not finite"]
+    ]
+    for k in incomplete:
+        y = floats("Y", responses[:, k])
+        try:
+            own_job, own_data = job_for(y, 1)
+            part, failed = own_job.run(range(k, k + 1), np.array(own_data.own_rows(y))[None])
+        except ValueError as error:
+            failures[k] = str(error)
+            continue
+        part["terms"] = _lookup(own_data.layout.terms, part.pop("term"))
+        parts.append(part)
+        del failures[k]
+        failures.update(failed)
+
+    columns = join_columns(parts)
+    notes = (*data.notes, *about_design(job.problem))
+    if incomplete:
+        order = np.argsort(columns["response"], kind="stable")
+        columns = {name: column[order] for name, column in columns.items()}
+        notes += (f"Dropped further rows for {len(incomplete)} responses with missing values.",)
+    columns["pvalue"] = np.exp(columns["log_pvalue"])
+    columns["naive_pvalue"] = np.exp(columns.pop("log_naive_pvalue"))
+    return ManyInferences(
+        **{name: read_only(column) for name, column in columns.items()},
+        level=level,
+        failures=failures,
+        response_names=names or range(total),
+        seed=seed,
+        notes=notes,
+        _backend=data.layout.backend,
+    )

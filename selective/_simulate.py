@@ -1,0 +1,385 @@
+"""Error rates, power and intervals of the tests, on simulated responses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selective import _core, _plots, _report
+from selective._analysis import REASONS, Options, make_options, make_problem, workspace
+from selective._checks import Floats, count, flag, fraction, one_of, positive, read_only, real_array
+from selective._data import Data, make_data
+from selective._estimators import Request, read_procedure
+from selective._inference import naive_intervals
+from selective._parallel import Job, join_columns, run_job
+from selective._problem import Problem
+from selective._random import RandomSource, seed_of, stream
+from selective._source import read_source
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Each method's condition, and whether it ignores the CV. "naive" comes with any of them.
+_METHODS = {
+    "adjusted": ("model", False),
+    "adjusted_path": ("path", False),
+    "no_cv": ("model", True),
+    "no_cv_path": ("path", True),
+}
+_ALL_METHODS = (*_METHODS, "naive")
+_ZERO = 1e-9  # a target below this share of the mean's norm is rounding
+_Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(_report.Reported):
+    """What `simulate` measured. The rates are dicts by method, at the test level 1 - `level`.
+
+    Attributes
+    ----------
+    type1_error, power : dict
+        The share rejected of the selected terms whose target is zero, and of the others.
+    found : dict
+        The share of the terms with a non-zero coefficient that were selected and rejected.
+    coverage, median_length, max_length : dict
+        Of the intervals, which are for each term's target in the model selected.
+    run, term, target, null, true : ndarray
+        An entry for each selected term of each run: its position, its target, whether that is
+        zero, and whether its coefficient is non-zero.
+    pvalue, lower, upper : dict of ndarray
+        For the same entries.
+    n_runs, level, seed
+    failures : dict
+        Why each run that could not be analysed was left out.
+    """
+
+    run: NDArray[Any]
+    term: NDArray[Any]
+    target: Floats
+    null: NDArray[np.bool_]
+    true: NDArray[np.bool_]
+    pvalue: dict[str, Floats]
+    lower: dict[str, Floats]
+    upper: dict[str, Floats]
+    n_runs: int
+    level: float
+    seed: int
+    failures: dict[int, str]
+    _true_terms: int
+
+    def _rejected(self, among: NDArray[np.bool_], total: int) -> dict[str, float]:
+        """NaN where there is nothing to take a share of."""
+        counts = {m: np.count_nonzero(p[among] <= 1 - self.level) for m, p in self.pvalue.items()}
+        return {method: int(n) / total if total else np.nan for method, n in counts.items()}
+
+    def _of_intervals(self, measure: Callable[[Floats, Floats, Floats], Any]) -> dict[str, float]:
+        measures = {}
+        for method, lower in self.lower.items():
+            has = ~np.isnan(lower)
+            ends = lower[has], self.upper[method][has], self.target[has]
+            measures[method] = float(measure(*ends)) if has.any() else np.nan
+        return measures
+
+    @property
+    def type1_error(self) -> dict[str, float]:
+        return self._rejected(self.null, int(self.null.sum()))
+
+    @property
+    def power(self) -> dict[str, float]:
+        return self._rejected(~self.null, int((~self.null).sum()))
+
+    @property
+    def found(self) -> dict[str, float]:
+        return self._rejected(self.true, self._true_terms * (self.n_runs - len(self.failures)))
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        return self._of_intervals(
+            lambda low, high, target: np.mean((low <= target) & (target <= high))
+        )
+
+    @property
+    def median_length(self) -> dict[str, float]:
+        return self._of_intervals(lambda low, high, _: np.median(high - low))
+
+    @property
+    def max_length(self) -> dict[str, float]:
+        return self._of_intervals(lambda low, high, _: np.max(high - low))
+
+    def _measures(self) -> dict[str, list[float]]:
+        names = ("type1_error", "power", "found", "coverage", "median_length", "max_length")
+        return {name: list(getattr(self, name).values()) for name in names}
+
+    def to_frame(self, *, backend: str = "pandas") -> Any:
+        """A data frame with a row for each method."""
+        return _report.to_frame({"method": list(self.pvalue), **self._measures()}, backend)
+
+    def _report(self) -> _report.Report:
+        columns = {name: list(map(_report.number, row)) for name, row in self._measures().items()}
+        title = (
+            f"{self.n_runs:,} runs selected {int(self.null.sum()):,} null and {int((~self.null).sum()):,} other "
+            f"terms. Tests are at level {1 - self.level:.3g}, and intervals at {_report.percent(self.level)}."
+        )
+        footer = [f"{len(self.failures):,} runs failed: see `failures`."] * bool(self.failures)
+        return _report.Report(title, {"method": list(self.pvalue), **columns}, footer)
+
+    def plot(self, ax: "Axes | None" = None, *, methods: Sequence[str] | None = None) -> "Axes":
+        """Draw the empirical CDFs of the p-values, for null and for other terms."""
+        chosen = {m: self.pvalue[one_of("methods", m, self.pvalue)] for m in methods or self.pvalue}
+        return _plots.ecdfs(ax, chosen, self.null)
+
+
+@dataclass(eq=False)
+class _Model:
+    """A design with its true mean."""
+
+    problem: Problem
+    options: Options
+    mean: Floats
+    true: NDArray[np.bool_]  # by term
+
+
+@dataclass(eq=False)
+class _Runs(Job[tuple[_Columns, dict[int, str]]]):
+    request: Request
+    draw_design: Callable[[np.random.Generator], Any] | None
+    coef: Floats
+    sigma: float
+    noise: Callable[[np.random.Generator, int], Any] | None
+    methods: tuple[str, ...]
+    level: float
+    intervals: bool
+    seed: int
+    test_options: dict[str, Any]
+    data_options: dict[str, Any]
+    fixed: _Model | None = None
+
+    def model_of(self, X: Any, responses: int) -> _Model:
+        procedure = self.request.procedure
+        data: Data = make_data(
+            procedure, read_source(X), None, intercept=self.request.intercept, **self.data_options
+        )
+        options = make_options(data, **self.test_options)
+        problem, layout = make_problem(procedure, data, options, responses), data.layout
+        if len(self.coef) != problem.columns:
+            raise ValueError(
+                f"coef must have one entry for each of the design's {problem.columns} columns, got {len(self.coef)}"
+            )
+        # coef follows the user's columns, which grouping may have reordered.
+        sources = (
+            [layout.column(j).source for j in range(problem.columns)] if layout.recipe else None
+        )
+        coef = (
+            self.coef
+            if sources is None
+            else self.coef[np.argsort(np.argsort(sources, kind="stable"))]
+        )
+        true = np.add.reduceat(coef != 0, layout.term_start[:-1]) > 0
+        return _Model(problem, options, np.einsum("ij,j->i", data.matrix, coef), true)
+
+    def _engines(self, model: _Model) -> dict[str, _core.Engine]:
+        design, plan = model.problem.design, model.problem.plan
+        settings = {name: _METHODS[name] for name in self.methods if name != "naive"}
+        return {
+            name: _core.Engine(
+                design, plan, model.options._replace(condition=condition, ignore_cv=ignore)
+            )
+            for name, (condition, ignore) in (settings or {"naive": _METHODS["no_cv_path"]}).items()
+        }
+
+    def _errors(self, rng: np.random.Generator, rows: int) -> Floats:
+        if self.noise is None:
+            return rng.standard_normal(rows)
+        errors = real_array("noise(rng, rows)", self.noise(rng, rows), 1)
+        if len(errors) != rows:
+            raise ValueError(f"noise(rng, rows) must return {rows} values, got {len(errors)}")
+        return errors
+
+    def _analyse(
+        self, model: _Model, runs: range, streams: list[np.random.Generator]
+    ) -> tuple[_Columns, dict[int, str]]:
+        rows = model.problem.rows
+        y = model.mean + self.sigma * np.array([self._errors(rng, rows) for rng in streams])
+        noise = (
+            np.array([rng.standard_normal(rows) for rng in streams]) if model.options.g else None
+        )
+        engines = workspace(model, lambda: self._engines(model))
+        level = self.level if self.intervals else 0
+        answers = {
+            name: engine.run("test", y, noise, model.mean, level)
+            for name, engine in engines.items()
+        }
+
+        status = np.max([summaries["status"] for summaries, _ in answers.values()], axis=0)
+        tables = {
+            name: table[status[table["response"]] == 0] for name, (_, table) in answers.items()
+        }
+        shared = next(iter(tables.values()))
+        null = (abs(shared["signal"]) <= _ZERO * np.linalg.norm(model.mean)) | (shared["df"] == 0)
+        columns = {
+            "run": shared["response"] + runs.start,
+            "term": shared["term"].copy(),
+            "target": np.where(null, 0, shared["signal"])
+            * np.where(shared["df"] > 0, shared["unit"], 0),
+            "null": null,
+            "true": model.true[shared["term"]],
+        }
+        for name in self.methods:
+            table = tables.get(name, shared)
+            naive = name == "naive"
+            ends = (
+                naive_intervals(table, self.level).T
+                if naive
+                else np.array([table["lower"], table["upper"]])
+            )
+            columns[f"pvalue {name}"] = np.exp(table["log_naive_pvalue" if naive else "log_pvalue"])
+            columns[f"lower {name}"], columns[f"upper {name}"] = (
+                ends if self.intervals else np.full_like(ends, np.nan)
+            )
+        return columns, {
+            runs[k]: REASONS[_core.STATUSES[status[k]]] for k in np.flatnonzero(status)
+        }
+
+    def run(self, items: range, payload: None) -> tuple[_Columns, dict[int, str]]:
+        streams = [stream(self.seed, "simulate", run) for run in items]
+        if self.draw_design is None:
+            assert self.fixed
+            return self._analyse(self.fixed, items, streams)
+        parts = [
+            self._analyse(self.model_of(self.draw_design(rng), 1), range(run, run + 1), [rng])
+            for run, rng in zip(items, streams, strict=True)
+        ]
+        return _joined(parts)
+
+
+def _joined(parts: list[tuple[_Columns, dict[int, str]]]) -> tuple[_Columns, dict[int, str]]:
+    failures = {run: why for _, failed in parts for run, why in failed.items()}
+    return join_columns([columns for columns, _ in parts]), failures
+
+
+def simulate(
+    procedure: Any,
+    X: Any,
+    coef: Any,
+    *,
+    sigma: float = 1.0,
+    n_runs: int = 1000,
+    rng: RandomSource = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    noise: Callable[[np.random.Generator, int], Any] | None = None,
+    estimate_sigma: bool | str = False,
+    methods: Sequence[str] = _ALL_METHODS,
+    level: float = 0.95,
+    intervals: bool = True,
+    target: str = "selected",
+    randomize: float = 0.0,
+    groups: Any = None,
+    keep: Any = (),
+    intercept: bool = True,
+    missing: str = "raise",
+) -> Simulation:
+    """Measure type 1 error, power, coverage and interval length for ``y = X coef + sigma noise``.
+
+    A selected term is null only if its target is zero. A term with no effect of its own has a
+    non-zero target when it stands in for a true one that was missed.
+
+    Parameters
+    ----------
+    X : array_like, data frame, (rows, columns) or callable
+        A fixed design, the shape of a standard normal one that is drawn anew for each run, or a
+        function that draws one from a ``numpy.random.Generator``.
+    coef : array_like
+        One coefficient for each column. A factor takes one for each of its dummies.
+    sigma : float, default 1
+    n_runs : int, default 1000
+    noise : callable, optional
+        ``noise(rng, rows)`` draws errors of variance 1. The default is normal.
+    estimate_sigma : bool, "full" or "selected", default False
+        Do not tell the tests sigma. True is the default treatment of `infer`.
+    methods : sequence of str, default all
+        "adjusted" allows for all of the selection, "no_cv" treats the size or penalty that CV
+        chose as fixed, and "naive" ignores the selection. The first two condition on the model,
+        and "adjusted_path" and "no_cv_path" on the path.
+    level : float, default 0.95
+        Of the intervals. Tests reject at 1 - level.
+    intervals : bool, default True
+    rng, n_jobs, progress
+        As in `infer_many`.
+
+    The other parameters are those of `infer`.
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
+    >>> import selective as sel
+    >>> noise_only = sel.simulate(sel.Stepwise(1), (30, 50), [0] * 50, n_runs=200, rng=0)
+    >>> noise_only.type1_error["adjusted"] < 0.1 < 0.8 < noise_only.type1_error["naive"]
+    True
+    """
+    request, sigma = read_procedure(procedure, intercept), positive("sigma", sigma)
+    n_runs, level, seed = count("n_runs", n_runs, 1, 10**9), fraction("level", level), seed_of(rng)
+    names = [methods] if isinstance(methods, str) else list(methods)
+    chosen = tuple(dict.fromkeys(one_of("methods", name, _ALL_METHODS) for name in names or [""]))
+    if noise is not None and not callable(noise):
+        raise TypeError("noise must be a function of (rng, rows) that draws the errors")
+    if isinstance(estimate_sigma, str):
+        told: Any = one_of("estimate_sigma", estimate_sigma, ("full", "selected"))
+    else:
+        told = None if flag("estimate_sigma", estimate_sigma) else sigma
+
+    draw_design = X if callable(X) else None
+    if isinstance(X, tuple) and len(X) == 2 and np.ndim(X[0]) == 0:
+        draw_design = partial(
+            np.random.Generator.standard_normal, size=[count("X's shape", n, 1) for n in X]
+        )
+    job = _Runs(
+        Request(request.procedure, request.intercept),
+        draw_design,
+        real_array("coef", coef, 1),
+        sigma,
+        noise,
+        chosen,
+        level,
+        flag("intervals", intervals),
+        seed,
+        {"sigma": told, "target": target, "randomize": randomize},
+        {"groups": groups, "keep": keep, "missing": missing},
+    )
+    first = (
+        job.model_of(draw_design(stream(seed, "simulate")), 1)
+        if draw_design
+        else job.model_of(X, n_runs)
+    )
+    job.fixed = None if draw_design else first
+
+    columns, failures = _joined(
+        list(run_job(job, n_runs, first.problem.rows, n_jobs=n_jobs, progress=progress))
+    )
+    columns = {name: read_only(column) for name, column in columns.items()}
+    shared = [columns[name] for name in ("run", "term", "target", "null", "true")]
+    pvalue, lower, upper = (
+        {m: columns[f"{kind} {m}"] for m in chosen} for kind in ("pvalue", "lower", "upper")
+    )
+    run, term, targets, null, true = shared
+    return Simulation(
+        run,
+        term,
+        targets,
+        null,
+        true,
+        pvalue,
+        lower,
+        upper,
+        n_runs,
+        level,
+        seed,
+        failures,
+        int(first.true.sum()),
+    )

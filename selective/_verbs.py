@@ -1,0 +1,201 @@
+"""Selection and inference for one response."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from selective import _notes
+from selective._analysis import Analysis, Options, make_options, make_problem
+from selective._checks import Floats, fraction
+from selective._data import Data, make_data, require_finite
+from selective._estimators import Request, read_procedure
+from selective._inference import Inference
+from selective._procedures import Stepwise
+from selective._random import RandomSource, seed_of, stream
+from selective._selection import Selection, make_selection
+from selective._source import read_response, read_source
+
+
+def read_inputs(
+    procedure: Any, X: Any, y: Any, groups: Any, keep: Any, intercept: bool, missing: str
+) -> tuple[Request, Data, Floats]:
+    request, source = read_procedure(procedure, intercept), read_source(X)
+    response = read_response(y, source)
+    data = make_data(
+        request.procedure,
+        source,
+        response,
+        groups=groups,
+        keep=keep,
+        intercept=request.intercept,
+        missing=missing,
+    )
+    return request, data, data.own_rows(response)
+
+
+def _select(request: Request, data: Data, y: Floats) -> Selection:
+    analysis = Analysis(make_problem(request.procedure, data, Options()), y, Options(), "select")
+    return make_selection(analysis)
+
+
+def select(
+    procedure: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    keep: Any = (),
+    intercept: bool = True,
+    missing: str = "raise",
+) -> Selection:
+    """Run a selection procedure, without tests.
+
+    The parameters are those of `infer`.
+
+    Examples
+    --------
+    >>> import selective as sel
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> sel.select(sel.LAR(3), X, y).order
+    ('bmi', 's5', 'bp')
+    """
+    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
+    return request.compared(_select(request, data, response))
+
+
+def infer(
+    procedure: Any,
+    X: Any,
+    y: Any,
+    *,
+    sigma: float | str | None = None,
+    condition: str = "model",
+    target: str = "selected",
+    randomize: float = 0.0,
+    rng: RandomSource = None,
+    groups: Any = None,
+    keep: Any = (),
+    intercept: bool = True,
+    missing: str = "raise",
+) -> Inference:
+    """Select terms, and test each in a way that allows for the selection and its CV.
+
+    The model is y ~ N(mu, sigma^2 I) with X fixed. A term's null hypothesis is that it adds
+    nothing to the least-squares projection of mu on the selected model.
+
+    Parameters
+    ----------
+    procedure : Stepwise, LAR, Lasso or scikit-learn estimator
+        A scikit-learn ``Lasso``, ``ElasticNet``, ``LassoCV`` or ``ElasticNetCV`` may be fitted
+        or not, and may follow a ``StandardScaler`` in a pipeline.
+    X : array_like or data frame of shape (rows, columns)
+        A text, boolean or categorical column of a pandas, Polars or Arrow table is a factor.
+    y : array_like of shape (rows,)
+        A pandas y is matched to a pandas X by its index.
+    sigma : float, {"full", "selected"} or None, default None
+        The noise's standard deviation, or the model whose residual stands in for it. None means
+        "full" where there are at least twice as many rows as columns, and else "selected".
+    condition : {"model", "path"}, default "model"
+        Condition on the selected set alone, or on the published tests' narrower event, which
+        has much less power.
+    target : {"selected", "full"}, default "selected"
+        Test coefficients in the selected model, or in the model with all columns.
+    randomize : float, default 0
+        The share h, below 1, of the information to keep from the selection by adding noise to y.
+        With sigma known, no interval is then longer than 1 / sqrt(h) times the naive one.
+    rng : int or numpy.random.Generator, optional
+        The source of that noise. By default it is fresh, and the result's `seed` repeats it.
+    groups : array_like, optional
+        A label for each column. Columns with the same label are one term.
+    keep : term or sequence of terms, default ()
+        Terms that are always in the model, and unpenalized in the lasso.
+    intercept : bool, default True
+    missing : {"raise", "drop"}, default "raise"
+        What to do about rows with a missing value.
+
+    Returns
+    -------
+    Inference
+
+    Examples
+    --------
+    >>> import selective as sel
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> result = sel.infer(sel.Stepwise(3), X, y)
+    >>> result.terms
+    ('bmi', 'bp', 's5')
+    >>> bool((result.pvalue < 0.05).all())
+    True
+    """
+    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
+    options = make_options(data, sigma, condition, target, randomize)
+    seed = seed_of(rng) if options.randomize else None
+    analysis = Analysis(
+        make_problem(request.procedure, data, options), response, options, seed=seed
+    )
+    return Inference(request.compared(make_selection(analysis)), seed, analysis)
+
+
+def split(
+    procedure: Any,
+    X: Any,
+    y: Any,
+    *,
+    holdout: float = 0.5,
+    sigma: float | str | None = None,
+    rng: RandomSource = None,
+    groups: Any = None,
+    keep: Any = (),
+    intercept: bool = True,
+    missing: str = "raise",
+) -> Inference:
+    """Select on some of the rows, CV included, and run ordinary tests on the others.
+
+    Parameters
+    ----------
+    holdout : float, default 0.5
+        The share of the rows to test on.
+    sigma : float, {"selected", "full"} or None, default None
+        None means "selected", which gives the usual t and F tests on the held-out rows.
+    rng : int or numpy.random.Generator, optional
+        Draws the split. By default it is fresh, and the result's `seed` repeats it.
+
+    The other parameters are those of `infer`.
+
+    Returns
+    -------
+    Inference
+        Its `holdout_rows` are the positions in X of the rows tested on.
+    """
+    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
+    require_finite(data.matrix, data.layout.sources)
+    rows, seed = len(response), seed_of(rng)
+    size = round(fraction("holdout", holdout) * rows)
+    if min(size, rows - size) < 2:
+        raise ValueError(f"holdout={holdout} leaves fewer than 2 of the {rows} rows in one part")
+    shuffled = stream(seed, "split").permutation(rows)
+    testing, training = np.sort(shuffled[:size]), np.sort(shuffled[size:])
+
+    first = data.take(training)
+    selection = _select(request, first, response[training])
+    kept = np.zeros_like(data.kept)
+    kept[selection._positions] = 1
+    second = data.take(testing)._replace(kept=kept)
+    options = make_options(second, "selected" if sigma is None else sigma)
+    if len(selection.columns) > size - data.intercept - (options.source != "known"):
+        raise ValueError(
+            f"holdout={holdout} leaves {size} rows, too few to test the {len(selection.columns)} "
+            "selected columns"
+        )
+    analysis = Analysis(make_problem(Stepwise(0), second, options), response[testing], options)
+
+    notes = (*_notes.about_parts(first, "select"), *_notes.about_parts(second, "test"))
+    selection = dataclasses.replace(selection, notes=selection.notes + notes)
+    how = (
+        f"The rows were split: {rows - size} made the selection, and these are ordinary tests on "
+        f"the other {size}. Pass rng={seed} to repeat it."
+    )
+    return Inference(selection, seed, analysis, second.rows, how)

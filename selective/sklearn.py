@@ -1,0 +1,121 @@
+"""A scikit-learn estimator around any procedure. It needs the ``sklearn`` extra."""
+
+import copy
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from selective._checks import Flags, Floats
+from selective._inference import Inference
+from selective._procedures import Stepwise
+from selective._random import RandomSource
+from selective._source import is_table
+from selective._verbs import infer, select
+
+__all__ = ["SelectiveRegressor"]
+
+
+class SelectiveRegressor(SelectorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A selection procedure as a regressor and a feature selector, with its inference.
+
+    Parameters
+    ----------
+    procedure : Stepwise, LAR or Lasso, optional
+        The default is ``Stepwise()``.
+    sigma, condition, target, randomize, groups, keep
+        As in `selective.infer`.
+    fit_intercept : bool, default True
+    random_state : int or None, default None
+        The source of the noise, if `randomize` is not 0.
+
+    Attributes
+    ----------
+    selection_ : Selection
+    inference_ : Inference
+        Computed when first read, so that fitting within a search costs only the selection. It
+        does not allow for any choice made outside this estimator, such as that search.
+    coef_ : ndarray
+        A coefficient for each column of the design, which has a factor's dummies in its place.
+    intercept_ : float
+
+    Examples
+    --------
+    >>> import selective as sel
+    >>> from selective.sklearn import SelectiveRegressor
+    >>> from sklearn.datasets import load_diabetes
+    >>> model = SelectiveRegressor(sel.LAR(2)).fit(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> model.get_feature_names_out().tolist(), model.inference_.pvalue.shape
+    (['bmi', 's5'], (2,))
+    """
+
+    def __init__(
+        self,
+        procedure: Any = None,
+        *,
+        sigma: float | str | None = None,
+        condition: str = "model",
+        target: str = "selected",
+        randomize: float = 0.0,
+        groups: Any = None,
+        keep: Any = (),
+        fit_intercept: bool = True,
+        random_state: RandomSource = None,
+    ) -> None:
+        self.procedure = procedure
+        self.sigma = sigma
+        self.condition = condition
+        self.target = target
+        self.randomize = randomize
+        self.groups = groups
+        self.keep = keep
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Run the procedure."""
+        if is_table(X):  # it keeps its names, factors and index
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
+        procedure = Stepwise() if self.procedure is None else self.procedure
+        shared = {"groups": self.groups, "keep": self.keep, "intercept": self.fit_intercept}
+        tests = {"sigma": self.sigma, "condition": self.condition, "target": self.target}
+        inputs = copy.deepcopy((procedure, X, y))
+        run = partial(
+            infer, *inputs, **shared, **tests, randomize=self.randomize, rng=self.random_state
+        )
+        # With noise, the selection is that of one particular call.
+        self._tests: dict[str, Any] = {"run": run}
+        self.selection_ = (
+            self._inference().selection if self.randomize else select(*inputs, **shared)
+        )
+        self.coef_, self.intercept_ = self.selection_._dense_coef, self.selection_.intercept
+        return self
+
+    def _inference(self) -> Inference:
+        if "result" not in self._tests:
+            self._tests = {"result": self._tests["run"]()}
+        result: Inference = self._tests["result"]
+        return result
+
+    @property
+    def inference_(self) -> Inference:
+        check_is_fitted(self)
+        return self._inference()
+
+    def predict(self, X: Any) -> Floats:
+        """Predict with the selected model."""
+        check_is_fitted(self)
+        checked = validate_data(self, X, reset=False, skip_check_array=is_table(X))
+        prediction: Floats = self.selection_.predict(checked)
+        return prediction
+
+    def _get_support_mask(self) -> Flags:
+        check_is_fitted(self)
+        layout, mask = self.selection_._layout, np.zeros(self.n_features_in_, bool)
+        mask[[layout.column(j).source for j in self.selection_._columns]] = True
+        return mask
