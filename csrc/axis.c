@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* The curve is walked in bands of |t|, each with its own noise level. */
-static const double FIRST_BAND = 4, BAND_GROWTH = 8;
+static const double FIRST_BAND = 2, BAND_GROWTH = 4;
 /* Beyond this many times |y| along the line, rounding would decide between sums of squares, and
  * the outcome is taken to stay as it is there. */
 static const double FARTHEST = 2048;

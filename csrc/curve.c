@@ -60,7 +60,7 @@ void sel_curve_circle(sel_context *context, const sel_design *design, sel_curve 
 
 void sel_curve_limit(sel_curve *curve, double reach)
 {
-    double size = curve->count == 3 ? curve->norm * (1 + reach) * (1 + reach) : curve->norm + reach;
+    double size = curve->count == 3 ? curve->norm * (1 + reach * reach) : curve->norm + reach;
     curve->noise = 1e-12 * size;
     curve->noise2 = 1e-14 * size * size;
 }

@@ -192,6 +192,25 @@ static void find_twins(const preparation *p)
     }
 }
 
+/* Make each twin an exact copy. Otherwise differences at the edge of rounding would decide between
+ * the two, and decide inconsistently. Returns whether anything changed by more than rounding. */
+static bool equalize_twins(sel_design *d)
+{
+    double largest_change = 0;
+    for (size_t j = 0; j < d->columns; j++) {
+        if (d->twin[j] < 0) continue;
+        double *own = d->x + j, *original = d->x + d->twin[j], product = 0, change = 0;
+        for (size_t i = 0; i < d->rows * d->stride; i += d->stride) product += own[i] * original[i];
+        for (size_t i = 0; i < d->rows * d->stride; i += d->stride) {
+            double copy = product < 0 ? -original[i] : original[i];
+            change += (own[i] - copy) * (own[i] - copy);
+            own[i] = copy;
+        }
+        largest_change = sel_max(largest_change, change);
+    }
+    return largest_change > 1e-30;
+}
+
 static void prepare(sel_context *context, sel_design *d, const double *source, ptrdiff_t row_step,
                     ptrdiff_t column_step)
 {
@@ -213,6 +232,16 @@ static void prepare(sel_context *context, sel_design *d, const double *source, p
     while (!find_map(&p)) continue;
     write_rows(&p);
     find_twins(&p);
+    if (!equalize_twins(d)) return;
+
+    /* Sum the rows again, as they now stand. */
+    p.source = NULL;
+    for (size_t j = 0; j < d->columns; j++) {
+        p.prescale[j] = p.factor[j] = 1;
+        p.origin[j] = p.shift[j] = 0;
+    }
+    memset(d->shift, 0, (d->statistics_size - 2 * d->length) * sizeof(double));
+    write_rows(&p);
 }
 
 sel_status sel_design_prepare(sel_context *context, sel_design *design, const double *source,

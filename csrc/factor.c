@@ -107,11 +107,6 @@ void sel_factor_begin(sel_factor *f, const sel_curve *curve, int view, bool with
     }
 }
 
-static double ridge_of(const sel_factor *f, int column)
-{
-    return f->ridge ? f->ridge * sel_penalty(f, column) * sel_penalty(f, column) : 0;
-}
-
 /* From the rows themselves, on the training rows or the held-out ones: out = X'X v over the first
  * `count` columns. Returns |X v|^2. */
 static double measure(const sel_factor *f, const double *v, int count, bool training, double *out)
@@ -144,8 +139,8 @@ static double refine(sel_factor *f, double *v)
     int size = f->size;
     double norm2 = measure(f, v, size + 1, true, f->work);
     for (int k = 0; k <= size; k++) {
-        f->work[k] += ridge_of(f, f->columns[k]) * v[k];
-        norm2 += ridge_of(f, f->columns[k]) * v[k] * v[k];
+        f->work[k] += sel_ridge(f, f->columns[k]) * v[k];
+        norm2 += sel_ridge(f, f->columns[k]) * v[k] * v[k];
     }
     sel_factor_solve(f, f->work, f->work);
     for (int k = 0; k < size; k++) v[k] -= f->work[k];
@@ -183,7 +178,7 @@ static double enter_products(sel_factor *f, int column, int sign)
                 v->cross[column] - f->cross[a][column] + scaled * v->shift[view - 1];
         }
     }
-    return norm2 + ridge_of(f, column);
+    return norm2 + sel_ridge(f, column);
 }
 
 bool sel_factor_probe(sel_factor *f, int column, int sign, bool known)

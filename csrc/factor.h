@@ -77,4 +77,10 @@ static inline double sel_penalty(const sel_factor *factor, int column)
     return factor->penalty ? factor->penalty[column] : 1;
 }
 
+static inline double sel_ridge(const sel_factor *factor, int column)
+{
+    if (!factor->ridge) return 0;
+    return factor->ridge * sel_penalty(factor, column) * sel_penalty(factor, column);
+}
+
 #endif

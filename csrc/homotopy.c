@@ -52,8 +52,10 @@ void sel_homotopy_copy(sel_homotopy *to, const sel_homotopy *from)
 sel_field sel_homotopy_field(const sel_homotopy *h, int parts)
 {
     double *const *corr = h->residual.corr;
-    return (sel_field){
-        parts, {corr[0], corr[1], corr[2], corr[3]}, h->width2, h->factor.design->length};
+    return (sel_field){.count = parts,
+                       .part = {corr[0], corr[1], corr[2], corr[3]},
+                       .width2 = h->width2,
+                       .length = h->factor.design->length};
 }
 
 sel_motion sel_homotopy_motion(const sel_curve *curve, const double *penalty)
@@ -70,7 +72,7 @@ sel_motion sel_homotopy_motion(const sel_curve *curve, const double *penalty)
 static void find_drop(const sel_factor *f, const sel_motion *motion, double noise, double from,
                       sel_event *event)
 {
-    sel_field coefs = {f->parts, {f->coef[0], f->coef[1], f->coef[2], f->coef[3]}, NULL, 0};
+    sel_field coefs = {.count = f->parts, .part = {f->coef[0], f->coef[1], f->coef[2], f->coef[3]}};
     sel_probe probes[2];
     int count = sel_control_probes(motion, from, event->at, probes);
     for (int k = 0; k < f->size; k++) {
@@ -80,14 +82,17 @@ static void find_drop(const sel_factor *f, const sel_motion *motion, double nois
             for (int a = 0; a < f->parts; a++) value += probes[i].weight[a] * f->coef[a][k];
             least = sel_min(least, f->signs[k] * value);
         }
-        if (least >= -3 * noise) continue;
+        if (least >= 0) continue;
+        /* A ridge shrinks the coefficient, and its rounding noise with it. */
+        double scale = 1 + sel_ridge(f, f->columns[k]);
+        if (least * scale >= -3 * noise) continue;
         if (event->at == from) {
             /* At a point the least index goes first, which makes pivoting finite (Murty). */
             if (event->column < 0 || f->columns[k] < event->column) event->column = f->columns[k];
             continue;
         }
         sel_value_along(&coefs, motion, (size_t)k, excess);
-        for (int i = 0; i < 3; i++) excess[i] *= -f->signs[k];
+        for (int i = 0; i < 3; i++) excess[i] *= -f->signs[k] * scale;
         excess[0] -= 2 * noise;
         if (sel_advance_event(event, excess, motion->degree, noise, from, f->columns[k],
                               f->signs[k]))
@@ -161,7 +166,7 @@ void sel_homotopy_lower(sel_homotopy *h, double t, double from, double to, doubl
     if (from == INFINITY) {
         sel_field field = sel_homotopy_field(h, f->vectors);
         sel_probe probe = sel_probe_at(&motion, 0);
-        from = sel_max(to, f->design->kernels->peak(&field, &probe, NULL, 0));
+        from = sel_max(to, f->design->kernels->peak(&field, &probe, 0));
         f->ridge = ridge; /* the kept columns have none */
     }
     if (ridge != f->ridge) {

@@ -209,15 +209,15 @@ INLINE vec value_at(const sel_field *field, const sel_probe *probe, size_t j, co
     return value;
 }
 
-INLINE double peak_of(const sel_field *field, const sel_probe *probe, const double *tilt,
-                      double floor, const int parts)
+INLINE double peak_of(const sel_field *field, const sel_probe *probe, double floor, const int parts)
 {
     vec best = splat(0);
-    if (tilt) {
+    if (field->tilt) {
         for (size_t j = 0; j < field->length; j += LANES) {
             vec value = value_at(field, probe, j, parts);
-            vec width = greater(1 + flip(load(tilt + j), value), splat(1e-14));
-            vec_bits shown = (vec_bits)(load(field->width2 + j) < INFINITY);
+            vec width = 1 + flip(load(field->tilt + j), value);
+            vec_bits shown =
+                (vec_bits)((load(field->norm2 + j) < INFINITY) & (width > SEL_LEAST_WIDTH));
             best = greater(choose(shown, (magnitude(value) - floor) / width, best), best);
         }
         return greatest(best);
@@ -229,11 +229,11 @@ INLINE double peak_of(const sel_field *field, const sel_probe *probe, const doub
     return sqrt(greatest(best));
 }
 
-static double peak(const sel_field *field, const sel_probe *probe, const double *tilt, double floor)
+static double peak(const sel_field *field, const sel_probe *probe, double floor)
 {
-    if (field->count == 1) return peak_of(field, probe, tilt, floor, 1);
-    if (field->count == 2) return peak_of(field, probe, tilt, floor, 2);
-    return peak_of(field, probe, tilt, floor, 3);
+    if (field->count == 1) return peak_of(field, probe, floor, 1);
+    if (field->count == 2) return peak_of(field, probe, floor, 2);
+    return peak_of(field, probe, floor, 3);
 }
 
 INLINE size_t suspect_of(const sel_field *field, const sel_probe *probes, double floor,

@@ -24,7 +24,12 @@ typedef struct {
     const double *part[SEL_PARTS];
     const double *width2;
     size_t length;
+    /* For LAR: a value of sign s counts only where 1 + s tilt[j] > SEL_LEAST_WIDTH, and
+     * norm2[j] is finite. */
+    const double *tilt, *norm2;
 } sel_field;
+
+#define SEL_LEAST_WIDTH 1e-14
 
 /* One set of weights, and the multiple of its width that a column's value is compared with. */
 typedef struct {
@@ -78,10 +83,9 @@ typedef struct {
     double (*add_squares)(double *out, const double *in, double factor, const double *row,
                           size_t length);
 
-    /* The greatest (|value| - floor) / width, or 0. With `tilt`, a finite width is replaced by
+    /* The greatest (|value| - floor) / width, or 0. With a tilt, a finite width is replaced by
      * 1 + sign(value) tilt[j]. */
-    double (*peak)(const sel_field *field, const sel_probe *probe, const double *tilt,
-                   double floor);
+    double (*peak)(const sel_field *field, const sel_probe *probe, double floor);
 
     /* The first column from `start` with |value| > bound * width + floor under one of one or two
      * probes, or the field's length. */

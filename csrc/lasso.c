@@ -68,6 +68,7 @@ static void find_stretches(sel_lasso *l)
     sel_field field = sel_homotopy_field(&l->anchor, curve->count);
     double scale = curve->y_scale / ((double)d->rows * l->procedure->l1_ratio);
 
+    int stalls = 0;
     l->stretches.count = 0;
     for (size_t i = 0; i < trace->domain->count; i++)
         for (sel_interval rest = trace->domain->at[i]; rest.lo < rest.hi;) {
@@ -76,8 +77,8 @@ static void find_stretches(sel_lasso *l)
             for (int k = 0; k < 3; k++) stretch.unit[k] = unit * curve->denominator[k];
             if (moves) {
                 sel_leader top = sel_find_leader(d->kernels, &field, curve, rest.lo, rest.hi);
-                if (!(top.until > rest.lo)) sel_fail(context_of(l), SEL_UNSTABLE);
-                stretch.hi = top.until;
+                stretch.hi = sel_min(
+                    rest.hi, sel_ensure_progress(context_of(l), rest.lo, top.until, &stalls));
                 for (int k = 0; k < 3 && top.column >= 0; k++)
                     stretch.unit[k] = scale * top.motion.bound[k];
             }

@@ -5,7 +5,7 @@
 enum { DEGREE = SEL_ORDERS - 1 };
 
 /* A cell's width, as a share of the series' radius of convergence. */
-static const double CELL = 0.015;
+static const double CELL = 0.008;
 
 bool sel_ratio_varies(const double *numerator, const sel_curve *curve, sel_interval interval)
 {
@@ -41,9 +41,11 @@ static double open_cell(sel_expansion *e, sel_homotopy *h, const sel_motion *mot
         if (k) rate = sel_max(rate, pow(fabs(e->ridge[k] / e->ridge[0]), 1.0 / k));
     }
     sel_factor_set_ridge(&h->factor, e->ridge[0]);
-    /* The second limit keeps a ridge that all but touches zero from stalling the walk. */
     double own = curve->count == 3 ? 1 / sqrt(denominator[0]) : 1 / (1 + fabs(origin));
-    return sel_max(CELL / sel_max(rate, own), 1e-6 / own);
+    if (rate < 1e4 * own) return CELL / sel_max(rate, own);
+    /* The penalty is all but zero here. Hold the ridge still, or the cells would never get past. */
+    for (int k = 1; k < SEL_ORDERS; k++) e->ridge[k] = 0;
+    return CELL / (1e4 * own);
 }
 
 /* Match powers in (G + ridge(t)) coef(t) = rhs(t), and form the correlations. */
@@ -69,12 +71,12 @@ static void expand(sel_expansion *e, sel_factor *f)
 }
 
 /* As sel_excess_along. Returns false if it is surely negative up to t = origin + reach. */
-static bool excess_of(const sel_expansion *e, double *const *series, size_t index, int sign,
+static bool excess_of(const sel_expansion *e, double *const *series, size_t index, double factor,
                       double width, double reach, double *excess)
 {
     double most = 0;
     for (int k = DEGREE; k >= 0; k--) {
-        excess[k] = sign * series[k][index] - width * e->bound[k];
+        excess[k] = factor * series[k][index] - width * e->bound[k];
         most = most * reach + (k ? fabs(excess[k]) : excess[k]);
     }
     excess[0] -= 2 * e->noise;
@@ -89,7 +91,8 @@ static sel_event next_event(const sel_expansion *e, const sel_homotopy *h, doubl
     double excess[SEL_ORDERS];
     for (int j = 0; j < (int)f->design->columns; j++) {
         int k = f->position[j];
-        if (k >= 0 && f->signs[k] && excess_of(e, e->coef, (size_t)k, -f->signs[k], 0, to, excess))
+        if (k >= 0 && f->signs[k] &&
+            excess_of(e, e->coef, (size_t)k, -f->signs[k] * (1 + sel_ridge(f, j)), 0, to, excess))
             sel_advance_event(&event, excess, DEGREE, e->noise, from, j, f->signs[k]);
         for (int sign = -1; sign <= 1 && h->width2[j] < INFINITY; sign += 2)
             if (excess_of(e, e->corr, (size_t)j, sign, f->penalty[j], to, excess))
@@ -102,7 +105,7 @@ void sel_expansion_follow(sel_expansion *e, sel_homotopy *h, const sel_motion *m
                           const double *ridge, double from, double to, sel_expansion_report *report,
                           void *data)
 {
-    e->noise = 100 * h->factor.curve->noise; /* about the series' own error */
+    e->noise = 10 * h->factor.curve->noise; /* about the series' own error */
     while (from < to) {
         double end = sel_min(to, from + open_cell(e, h, motion, ridge, from));
         double width = end - from, done = 0;

@@ -56,6 +56,12 @@ bool sel_advance_event(sel_event *event, double *excess, int degree, double nois
     return true;
 }
 
+static bool counts(const sel_field *field, size_t column, int sign)
+{
+    if (!field->tilt) return true;
+    return field->norm2[column] < INFINITY && 1 + sign * field->tilt[column] > SEL_LEAST_WIDTH;
+}
+
 sel_event sel_first_exit(const sel_kernels *kernels, const sel_field *field,
                          const sel_motion *motion, double noise, double from, double to)
 {
@@ -67,6 +73,7 @@ sel_event sel_first_exit(const sel_kernels *kernels, const sel_field *field,
         if (field->width2[j] == INFINITY) continue; /* a negative bound makes all suspect */
         bool advanced = false;
         for (int sign = -1; sign <= 1; sign += 2) {
+            if (!counts(field, j, sign)) continue;
             double excess[3];
             sel_excess_along(field, motion, j, sign, 2 * noise, excess);
             advanced |=
@@ -79,13 +86,23 @@ sel_event sel_first_exit(const sel_kernels *kernels, const sel_field *field,
 }
 
 sel_event sel_first_at_bound(const sel_kernels *kernels, const sel_field *field,
-                             const sel_probe *probe, double noise, size_t start)
+                             const sel_probe *probe, double noise)
 {
-    size_t j = kernels->next_suspect(field, probe, 1, -noise, start);
-    if (j >= field->length) return (sel_event){0, -1, 0};
-    double value = 0;
-    for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][j];
-    return (sel_event){0, (int)j, value < 0 ? -1 : 1};
+    for (size_t j = 0; (j = kernels->next_suspect(field, probe, 1, -noise, j)) < field->length;
+         j++) {
+        double value = 0;
+        for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][j];
+        int sign = value < 0 ? -1 : 1;
+        if (counts(field, j, sign)) return (sel_event){0, (int)j, sign};
+    }
+    return (sel_event){0, -1, 0};
+}
+
+double sel_ensure_progress(sel_context *context, double t, double until, int *stalls)
+{
+    *stalls = until > t ? 0 : *stalls + 1;
+    if (*stalls > 30) sel_fail(context, SEL_UNSTABLE);
+    return *stalls ? t + ldexp(sel_max(fabs(t), 1e-6), *stalls - 53) : until;
 }
 
 void sel_set_score(sel_leader *leader, const sel_field *field, double noise, double width)
@@ -100,8 +117,8 @@ sel_leader sel_find_leader(const sel_kernels *kernels, const sel_field *field,
                            const sel_curve *curve, double t, double limit)
 {
     sel_probe probe = sel_probe_at(&curve->motion, t);
-    probe.bound = kernels->peak(field, &probe, NULL, 0);
-    sel_event best = sel_first_at_bound(kernels, field, &probe, curve->noise, 0);
+    probe.bound = kernels->peak(field, &probe, 0);
+    sel_event best = sel_first_at_bound(kernels, field, &probe, curve->noise);
     sel_leader leader = {best.column, best.sign, curve->motion, limit};
     if (best.column < 0) return leader;
     sel_set_score(&leader, field, curve->noise, sqrt(field->width2[best.column]));

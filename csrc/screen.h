@@ -48,9 +48,13 @@ typedef struct {
 sel_leader sel_find_leader(const sel_kernels *kernels, const sel_field *field,
                            const sel_curve *curve, double t, double limit);
 
-/* The first sign and column from `start` that reach the probe's bound, to within the noise. */
+/* The first sign and column that reach the probe's bound, to within the noise. */
 sel_event sel_first_at_bound(const sel_kernels *kernels, const sel_field *field,
-                             const sel_probe *probe, double noise, size_t start);
+                             const sel_probe *probe, double noise);
+
+/* The end of a piece that starts at t. If rounding left it no length, it gets one unit in the last
+ * place, and twice as many each time that happens in a row. */
+double sel_ensure_progress(sel_context *context, double t, double until, int *stalls);
 
 /* Give the leader the score (sign * value + noise) / width as its bound. */
 void sel_set_score(sel_leader *leader, const sel_field *field, double noise, double width);

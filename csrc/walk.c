@@ -39,10 +39,10 @@ static sel_node *node_at(sel_walker *w, int depth)
 sel_field sel_node_field(const sel_walker *w, const sel_node *node)
 {
     double *const *corr = node->residual.corr;
-    return (sel_field){w->factor.vectors,
-                       {corr[0], corr[1], corr[2], corr[3]},
-                       node->residual.blocks,
-                       w->factor.design->length};
+    return (sel_field){.count = w->factor.vectors,
+                       .part = {corr[0], corr[1], corr[2], corr[3]},
+                       .width2 = node->residual.blocks,
+                       .length = w->factor.design->length};
 }
 
 void sel_walker_sync(sel_walker *w, const sel_node *node)
@@ -219,12 +219,12 @@ static bool admits(sel_walker *w, int depth, sel_move move, uint64_t state)
 static void visit(sel_walker *w, int depth, double lo, double hi)
 {
     sel_node *node = w->nodes.at[depth];
-    int deepest = depth_of(w, w->trace->last);
+    int deepest = depth_of(w, w->trace->last), stalls = 0;
     record(w, node, depth, depth, lo, hi);
     for (double end; depth < deepest && lo < hi; lo = end) {
         if (!(node->until > lo)) {
             (w->procedure->method == SEL_LAR ? sel_lar_decide : sel_stepwise_decide)(w, node, lo);
-            if (!(node->until > lo)) sel_fail(context_of(w), SEL_UNSTABLE);
+            node->until = sel_ensure_progress(context_of(w), lo, node->until, &stalls);
             sel_spend(context_of(w), 8 * w->factor.design->block_length);
         }
         end = sel_min(hi, node->until);

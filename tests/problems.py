@@ -51,3 +51,38 @@ def regression(seed, rows=40, columns=8, coef=(0.9, 0.0, -0.6), correlation=0.4)
         Z[:, j] = correlation * Z[:, j - 1] + np.sqrt(1 - correlation**2) * Z[:, j]
     y = 0.5 + Z[:, : len(coef)] @ np.array(coef, float) + rng.normal(size=rows)
     return Z * rng.uniform(0.7, 1.5, columns) + rng.normal(0, 0.5, columns), y
+
+
+FOLDS = [row % 4 for row in range(36)]
+GROUPS = [0, 1, 1, 2, 2, 2, 3, 4]
+# Every procedure and option, for 36 rows and 8 columns.
+SPECS = {
+    "stepwise": {"procedure": "stepwise", "steps": 3},
+    "stepwise-cv": {"procedure": "stepwise", "folds": FOLDS, "max_steps": 5},
+    "stepwise-1se": {"procedure": "stepwise", "folds": FOLDS, "max_steps": 5, "rule": "1se"},
+    "stepwise-loo": {"procedure": "stepwise", "folds": list(range(36)), "max_steps": 3},
+    "stepwise-keep": {"procedure": "stepwise", "folds": FOLDS, "max_steps": 4, "keep": [1, 6]},
+    "stepwise-origin": {"procedure": "stepwise", "folds": FOLDS, "max_steps": 4, "intercept": False},
+    "aic": {"procedure": "stepwise", "steps": "aic"},
+    "ric": {"procedure": "stepwise", "steps": "ric"},
+    "backward": {"procedure": "stepwise", "steps": "aic", "direction": "backward", "keep": [5]},
+    "both": {"procedure": "stepwise", "steps": "aic", "direction": "both"},
+    "groups": {"procedure": "stepwise", "steps": 3, "groups": GROUPS},
+    "groups-cv": {"procedure": "stepwise", "folds": FOLDS, "max_steps": 4, "groups": GROUPS},
+    "groups-scattered": {"procedure": "stepwise", "steps": "bic", "groups": [0, 1, 2, 1, 3, 2, 4, 1]},
+    "groups-backward": {"procedure": "stepwise", "steps": "bic", "direction": "backward", "groups": GROUPS},
+    "groups-both": {"procedure": "stepwise", "steps": "aic", "direction": "both", "groups": GROUPS},
+    "lar": {"procedure": "lar", "steps": 4},
+    "lar-cv": {"procedure": "lar", "folds": FOLDS, "max_steps": 5},
+    "lar-1se-keep": {"procedure": "lar", "folds": FOLDS, "max_steps": 4, "rule": "1se", "keep": [3]},
+    "lar-origin": {"procedure": "lar", "steps": 3, "intercept": False},
+    "lasso": {"procedure": "lasso", "alpha": 0.15},
+    "lasso-keep": {"procedure": "lasso", "alpha": 0.15, "keep": [1], "standardize": False},
+    "lasso-origin": {"procedure": "lasso", "alpha": 0.2, "intercept": False},
+    "lasso-grid": {"procedure": "lasso", "folds": FOLDS, "alphas": [0.5, 0.3, 0.15, 0.05]},
+    "lasso-auto": {"procedure": "lasso", "folds": FOLDS, "alphas": 12, "eps": 0.02},
+    "lasso-1se-keep": {"procedure": "lasso", "folds": FOLDS, "alphas": 6, "eps": 0.05, "rule": "1se", "keep": [4]},
+    "enet": {"procedure": "lasso", "alpha": 0.3, "l1_ratio": 0.5},
+    "enet-grid": {"procedure": "lasso", "folds": FOLDS, "alphas": [0.8, 0.4, 0.1], "l1_ratio": 0.6},
+    "enet-auto": {"procedure": "lasso", "folds": FOLDS, "alphas": 5, "eps": 0.05, "l1_ratio": 0.5},
+}  # fmt: skip

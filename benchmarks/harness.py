@@ -1,0 +1,41 @@
+"""Data and side-by-side timing for the benchmarks."""
+
+import time
+
+import numpy as np
+
+
+def sparse_problem(seed, rows, columns, true, size, correlation=0.0):
+    """A standard normal design with equal correlations, `true` coefficients of `size`, sigma 1."""
+    rng = np.random.default_rng([2024, seed])
+    X = rng.standard_normal((rows, columns))
+    if correlation:
+        X = np.sqrt(1 - correlation) * X + np.sqrt(correlation) * rng.standard_normal((rows, 1))
+    return X, size * X[:, :true].sum(axis=1) + rng.standard_normal(rows)
+
+
+def seconds(call, repeats):
+    """The median time of some calls, after one to warm up if there are several."""
+    if repeats > 1:
+        call()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def duration(value):
+    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
+        if value >= size:
+            break
+    return f"{value / size:.3g} {unit}"
+
+
+def table(header, rows):
+    """Print a Markdown table, a row at a time."""
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
