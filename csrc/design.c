@@ -69,12 +69,17 @@ static void map_rows(const preparation *p, size_t first, size_t last, bool write
     sel_column_map map = {p->prescale,  p->origin,        p->shift,   p->factor,
                           p->block_sum, p->block_squares, p->weighted};
     while (first < last) {
-        for (size_t end = sel_fewer(first + SUM_BLOCK, last); first < end; first++) {
-            double *out = write ? d->x + first * d->stride : NULL;
-            double weight = (double)(sel_key(first) >> 11) * 0x1p-52 - 1;
-            d->kernels->map_row(&map, source_row(p, first), d->columns, weight, out);
-            for (size_t j = d->columns; write && j < d->stride; j++) out[j] = 0;
-            sel_spend(p->context, 4 * d->columns);
+        for (size_t end = sel_fewer(first + SUM_BLOCK, last); first < end;) {
+            const double *rows[SEL_MAP_ROWS];
+            double weights[SEL_MAP_ROWS], *out = write ? d->x + first * d->stride : NULL;
+            int count = 0;
+            for (; count < SEL_MAP_ROWS && first < end; count++, first++) {
+                rows[count] = source_row(p, first);
+                weights[count] = (double)(int64_t)sel_key(first) * 0x1p-63;
+                for (size_t j = d->columns; write && j < d->stride; j++) d->x[first * d->stride + j] = 0;
+            }
+            d->kernels->map_rows(&map, rows, weights, count, d->columns, out, d->stride);
+            sel_spend(p->context, 16 * d->columns);
         }
         for (size_t j = 0; j < d->columns; j++) {
             sum[j] += p->block_sum[j];

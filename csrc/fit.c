@@ -10,7 +10,7 @@ int sel_fit_residual_df(const sel_fit *fit)
 
 static void add_columns(sel_fit *fit, const int *columns, int count)
 {
-    if (sel_fit_residual_df(fit) > 0) sel_gram_load(fit->factor.gram, columns, count);
+    if (sel_fit_residual_df(fit) > 0) sel_gram_load(fit->factor.gram, 0, columns, count);
     for (int k = 0; k < count && sel_fit_residual_df(fit) > 0; k++)
         sel_factor_add(&fit->factor, columns[k], 0, false);
     fit->width += count;

@@ -7,7 +7,8 @@
 int sel_gram_capacity(const sel_design *d, size_t bytes)
 {
     size_t slots = bytes / (sel_gram_slot_size(d) * sizeof(double));
-    return (int)sel_fewer(d->columns, slots < SEL_GRAM_CHUNK ? SEL_GRAM_CHUNK : slots);
+    size_t keys = sel_gram_by_view(d) ? d->columns * (size_t)d->stored_views : d->columns;
+    return (int)sel_fewer(keys, slots < SEL_GRAM_CHUNK ? SEL_GRAM_CHUNK : slots);
 }
 
 /* BLAS takes 32-bit sizes. */
@@ -58,13 +59,13 @@ sel_status sel_gram_fill(sel_context *context, const sel_design *design, sel_dsy
 void sel_gram_init(sel_gram *gram, sel_context *context, const sel_design *d, double *storage,
                    int capacity, bool complete)
 {
-    *gram = (sel_gram){.context = context, .design = d, .storage = storage, .capacity = capacity};
-    gram->column = SEL_NEW(context, double *, d->columns);
-    gram->owner = SEL_NEW(context, int, (size_t)capacity);
+    *gram = (sel_gram){.context = context, .design = d, .storage = storage, .capacity = capacity,
+                       .view_keys = sel_gram_by_view(d) ? d->columns : 0};
+    gram->slot = SEL_NEW(context, double *, d->columns + (size_t)d->folds * gram->view_keys);
+    gram->owner = SEL_NEW(context, size_t, (size_t)capacity);
     gram->pinned = SEL_NEW(context, uint8_t, (size_t)capacity);
     if (d->folds >= d->stored_views) gram->held_out = SEL_NEW(context, double, d->rows);
-    for (; complete && gram->resident < capacity; gram->resident++)
-        gram->column[gram->resident] = storage + (size_t)gram->resident * sel_gram_slot_size(d);
+    for (size_t j = 0; complete && j < d->columns; j++) gram->slot[j] = storage + j * sel_gram_slot_size(d);
 }
 
 /* The oldest slot that is not pinned, emptied. */
@@ -75,65 +76,65 @@ static int free_slot(sel_gram *gram)
         slot = gram->next;
         gram->next = (slot + 1) % gram->capacity;
     } while (gram->pinned[slot]);
-    if (gram->owner[slot]) {
-        gram->column[gram->owner[slot] - 1] = NULL;
-        gram->owner[slot] = 0;
-        gram->resident--;
-    }
+    if (gram->owner[slot]) gram->slot[gram->owner[slot] - 1] = NULL;
+    gram->owner[slot] = 0;
     gram->pinned[slot] = true;
     return slot;
 }
 
-static void compute(sel_gram *gram, const int *columns, int count)
+static void compute(sel_gram *gram, int view, const int *columns, int count)
 {
     const sel_design *d = gram->design;
-    size_t offset[SEL_BUNDLE] = {0};
-    const double *shift[SEL_BUNDLE] = {0};
-    double *out[SEL_BUNDLE] = {0};
-    int slots[SEL_BUNDLE];
+    sel_vectors vectors = {.values = d->x, .step = d->stride, .shift_step = d->length, .count = count};
+    int slots[SEL_PASS];
     for (int b = 0; b < count; b++) {
         slots[b] = free_slot(gram);
-        out[b] = gram->storage + (size_t)slots[b] * sel_gram_slot_size(d);
-        offset[b] = (size_t)columns[b];
-        shift[b] = d->shift + columns[b];
+        vectors.cross[b] = gram->storage + (size_t)slots[b] * sel_gram_slot_size(d);
+        vectors.offset[b] = (size_t)columns[b];
+        vectors.shift[b] = d->shift + columns[b];
     }
-    sel_products(gram->context, d, d->x, d->stride, offset, shift, d->length, count, out);
+    if (gram->view_keys) sel_view_products(gram->context, d, view, &vectors);
+    else sel_products(gram->context, d, &vectors);
     /* Only now, so that an interrupt leaves no half-made column behind. */
     for (int b = 0; b < count; b++) {
-        gram->column[columns[b]] = out[b];
-        gram->owner[slots[b]] = columns[b] + 1;
+        double **slot = sel_gram_slot(gram, view, columns[b]);
+        *slot = vectors.cross[b];
+        gram->owner[slots[b]] = (size_t)(slot - gram->slot) + 1;
     }
-    gram->resident += count;
 }
 
-void sel_gram_load(sel_gram *gram, const int *columns, int count)
+void sel_gram_load(sel_gram *gram, int view, const int *columns, int count)
 {
+    double *const *slot = sel_gram_slot(gram, view, 0);
     int missing[SEL_GRAM_CHUNK], total = 0;
     for (int k = 0; k < count; k++)
-        if (!gram->column[columns[k]]) missing[total++] = columns[k];
+        if (!slot[columns[k]]) missing[total++] = columns[k];
     if (!total) return;
 
     memset(gram->pinned, 0, (size_t)gram->capacity);
-    for (int k = 0; k < count; k++) {
-        const double *slot = gram->column[columns[k]];
-        if (slot)
-            gram->pinned[(size_t)(slot - gram->storage) / sel_gram_slot_size(gram->design)] = 1;
-    }
-    for (int k = 0; k < total; k += SEL_BUNDLE)
-        compute(gram, missing + k, total - k < SEL_BUNDLE ? total - k : SEL_BUNDLE);
+    for (int k = 0; k < count; k++)
+        if (slot[columns[k]])
+            gram->pinned[(size_t)(slot[columns[k]] - gram->storage) / sel_gram_slot_size(gram->design)] = true;
+    for (int k = 0; k < total; k += SEL_PASS)
+        compute(gram, view, missing + k, total - k < SEL_PASS ? total - k : SEL_PASS);
 }
 
-void sel_gram_anticipate(sel_gram *gram, int column, const sel_field *field, const sel_probe *probe)
+/* The further X is from the processor, the less an extra column adds to the cost of a pass. */
+static int columns_per_pass(const sel_design *d)
 {
-    if (gram->column[column]) return;
+    return d->x_size < 100000 ? 2 : d->x_size < 4000000 ? 4 : SEL_BUNDLE;
+}
+
+void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *field, const sel_probe *probe)
+{
     const sel_design *d = gram->design;
-    /* While X fits in the processor's cache, each further column costs its full arithmetic. */
-    int wanted = d->x_size < 100000 ? 2 : SEL_BUNDLE, count = 1, best[SEL_BUNDLE + 1] = {column};
-    double score[SEL_BUNDLE + 1] = {INFINITY};
+    double *const *slot = sel_gram_slot(gram, view, 0);
+    int wanted = columns_per_pass(d), count = 1, best[SEL_PASS + 1] = {column};
+    double score[SEL_PASS + 1] = {INFINITY};
     sel_probe cutoff = *probe;
     cutoff.bound = 0;
     for (size_t j = 0; (j = d->kernels->next_suspect(field, &cutoff, 1, 0, j)) < d->columns; j++) {
-        if (gram->column[j] || j == (size_t)column) continue;
+        if (slot[j] || j == (size_t)column) continue;
         double value = 0;
         for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][j];
         value = fabs(value) / sqrt(field->width2[j]);
@@ -147,19 +148,28 @@ void sel_gram_anticipate(sel_gram *gram, int column, const sel_field *field, con
         if (count < wanted) count++;
         if (count == wanted) cutoff.bound = score[count - 1];
     }
-    sel_gram_load(gram, best, count);
+    sel_gram_load(gram, view, best, count);
+}
+
+/* Where in a slot the view's column is, or the total from which it follows. */
+static size_t view_offset(const sel_gram *gram, int view)
+{
+    return gram->view_keys || view >= gram->design->stored_views ? 0 : (size_t)view * gram->design->length;
 }
 
 void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
                       int count, double *out)
 {
     const sel_design *d = gram->design;
-    size_t offset = view < d->stored_views ? (size_t)view * d->length : 0;
+    double *const *slot = sel_gram_slot(gram, view, 0);
+    size_t offset = view_offset(gram, view);
     for (int first = 0; first == 0 || first < count; first += SEL_GRAM_CHUNK) {
         int size = count - first < SEL_GRAM_CHUNK ? count - first : SEL_GRAM_CHUNK;
         const double *vectors[SEL_GRAM_CHUNK];
-        if ((size_t)gram->resident < d->columns) sel_gram_load(gram, columns + first, size);
-        for (int k = 0; k < size; k++) vectors[k] = gram->column[columns[first + k]] + offset;
+        for (int k = 0; k < size; k++) {
+            if (!slot[columns[first + k]]) sel_gram_load(gram, view, columns + first, size);
+            vectors[k] = slot[columns[first + k]] + offset;
+        }
         d->kernels->combine(out, vectors, weights + first, size, d->length, first > 0);
     }
     sel_spend(gram->context, (size_t)(count + 8) * d->length);
@@ -177,30 +187,23 @@ void sel_gram_entries(sel_gram *gram, int view, int column, const int *columns, 
                       double *training, double *held_out)
 {
     const sel_design *d = gram->design;
-    size_t offset = view < d->stored_views ? (size_t)view * d->length : 0;
+    double *const *slot = sel_gram_slot(gram, view, 0);
+    size_t offset = view_offset(gram, view);
+    const double *shift = view ? sel_fold_shift(d, view) : NULL;
+    double factor = view ? sel_held_out_factor(d, view) * shift[column] : 0;
     for (int k = 0; k < count; k++) {
         /* By symmetry either column serves, and the others are seldom missing. */
-        const double *entry = gram->column[column];
-        if (entry) {
-            entry += columns[k];
-        } else {
-            if (!gram->column[columns[k]])
-                sel_gram_load(gram, columns + k, count - k < SEL_BUNDLE ? count - k : SEL_BUNDLE);
-            entry = gram->column[columns[k]];
-            entry += column;
-        }
+        if (!slot[column] && !slot[columns[k]])
+            sel_gram_load(gram, view, columns + k, count - k < SEL_BUNDLE ? count - k : SEL_BUNDLE);
+        const double *entry = slot[column] ? slot[column] + columns[k] : slot[columns[k]] + column;
         training[k] = entry[offset];
-        if (view) held_out[k] = entry[0] - entry[offset];
+        if (offset) held_out[k] = entry[0] - entry[offset] + factor * shift[columns[k]];
     }
-    if (!view) return;
-
-    const double *shift = sel_fold_shift(d, view);
-    double factor = sel_held_out_factor(d, view) * shift[column];
-    for (int k = 0; k < count && view >= d->stored_views; k++) {
-        held_out[k] = shift[column] * shift[columns[k]];
+    for (int k = 0; k < count && view && !offset; k++) {
+        double left_out = shift[column] * shift[columns[k]];
         for (size_t i = (size_t)d->fold_start[view - 1]; i < (size_t)d->fold_start[view]; i++)
-            held_out[k] += sel_row(d, i)[column] * sel_row(d, i)[columns[k]];
-        training[k] -= held_out[k];
+            left_out += sel_row(d, i)[column] * sel_row(d, i)[columns[k]];
+        if (!gram->view_keys) training[k] -= left_out;
+        held_out[k] = left_out + factor * shift[columns[k]];
     }
-    for (int k = 0; k < count; k++) held_out[k] += factor * shift[columns[k]];
 }

@@ -11,18 +11,31 @@ typedef struct {
     sel_context *context;
     const sel_design *design;
     double *storage; /* the caller's: `capacity` slots of sel_gram_slot_size doubles */
-    int capacity, next, resident;
-    double **column; /* by column: its slot, or NULL */
-    int *owner;      /* by slot: its column, plus 1 */
-    uint8_t *pinned; /* by slot */
+    int capacity, next;
+    size_t view_keys; /* the step between views' keys; 0 where a slot holds every view */
+    double **slot;    /* by key, or NULL */
+    size_t *owner;    /* by slot: its key, plus 1 */
+    uint8_t *pinned;  /* by slot */
     double *held_out;
 } sel_gram;
 
 enum { SEL_GRAM_CHUNK = 32 }; /* columns that are in use at once */
 
+/* Usually one pass over X gives a column in every view. On a very wide design that would fill
+ * memory with views in which the column never enters, so each is computed and kept on its own. */
+static inline bool sel_gram_by_view(const sel_design *d)
+{
+    return d->stored_views > 1 && d->columns > 8192 && d->columns > d->rows;
+}
+
 static inline size_t sel_gram_slot_size(const sel_design *d)
 {
-    return (size_t)d->stored_views * d->length;
+    return sel_gram_by_view(d) ? d->length : (size_t)d->stored_views * d->length;
+}
+
+static inline double **sel_gram_slot(const sel_gram *gram, int view, int column)
+{
+    return gram->slot + (size_t)view * gram->view_keys + (size_t)column;
 }
 
 /* The slots that fit in `bytes`, but no fewer than the cache needs to work. */
@@ -37,11 +50,11 @@ void sel_gram_init(sel_gram *gram, sel_context *context, const sel_design *desig
                    int capacity, bool complete);
 
 /* Compute those of at most SEL_GRAM_CHUNK columns that are missing, in few passes over X. */
-void sel_gram_load(sel_gram *gram, const int *columns, int count);
+void sel_gram_load(sel_gram *gram, int view, const int *columns, int count);
 
 /* Load `column`, and with it the missing columns of greatest |value| / width in the field, which
  * are likely to be wanted soon and cost little in the same pass. */
-void sel_gram_anticipate(sel_gram *gram, int column, const sel_field *field,
+void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *field,
                          const sel_probe *probe);
 
 /* out = X'X[:, columns] weights in the view. */

@@ -114,10 +114,10 @@ void sel_homotopy_pivot(sel_homotopy *h, sel_event event, const sel_motion *moti
         }
         return;
     }
-    if (!f->gram->column[column]) {
+    if (!*sel_gram_slot(f->gram, f->view, column)) {
         sel_field field = sel_homotopy_field(h, f->parts);
         sel_probe probe = sel_probe_at(motion, event.at);
-        sel_gram_anticipate(f->gram, column, &field, &probe);
+        sel_gram_anticipate(f->gram, f->view, column, &field, &probe);
     }
     h->width2[column] = INFINITY;
     if (sel_factor_add(f, column, event.sign, false)) {

@@ -7,34 +7,59 @@
 #include "context.h"
 #include "simd.h"
 
-static void map_row(const sel_column_map *map, const double *row, size_t count, double weight,
-                    double *out)
+INLINE void map_block(const sel_column_map *map, const double *const *rows, const double *weights,
+                      size_t columns, double *out, size_t stride, const int count)
 {
     const double *prescale = map->prescale, *origin = map->origin;
-    const double *shift = map->shift, *factor = map->factor;
-    double *sum = map->sum, *squares = map->squares, *weighted = map->weighted;
+    const double *shift = map->shift, *factor = map->factor, *row[SEL_MAP_ROWS];
+    double *sum = map->sum, *squares = map->squares, *weighted = map->weighted, weight[SEL_MAP_ROWS];
+    for (int i = 0; i < count; i++) {
+        row[i] = rows[i];
+        weight[i] = weights[i];
+    }
     if (out) {
 #pragma GCC ivdep
-        for (size_t j = 0; j < count; j++) {
-            double z = out[j] = (row[j] * prescale[j] - origin[j] - shift[j]) * factor[j];
-            sum[j] += z;
-            squares[j] += z * z;
-            weighted[j] += z * weight;
+        for (size_t j = 0; j < columns; j++) {
+            double own_sum = 0, own_squares = 0, own_weighted = 0;
+            for (int i = 0; i < count; i++) {
+                double z = (row[i][j] * prescale[j] - origin[j] - shift[j]) * factor[j];
+                out[i * stride + j] = z;
+                own_sum += z;
+                own_squares += z * z;
+                own_weighted += z * weight[i];
+            }
+            sum[j] += own_sum;
+            squares[j] += own_squares;
+            weighted[j] += own_weighted;
         }
-    } else {
-#pragma GCC ivdep
-        for (size_t j = 0; j < count; j++) {
-            double z = row[j] * prescale[j] - origin[j];
-            sum[j] += z;
-            squares[j] += z * z;
-            weighted[j] = sel_max(fabs(z), weighted[j]);
-        }
+        return;
     }
+#pragma GCC ivdep
+    for (size_t j = 0; j < columns; j++) {
+        double own_sum = 0, own_squares = 0, largest = weighted[j];
+        for (int i = 0; i < count; i++) {
+            double z = row[i][j] * prescale[j] - origin[j];
+            own_sum += z;
+            own_squares += z * z;
+            largest = sel_max(fabs(z), largest);
+        }
+        sum[j] += own_sum;
+        squares[j] += own_squares;
+        weighted[j] = largest;
+    }
+}
+
+static void map_rows(const sel_column_map *map, const double *const *rows, const double *weights,
+                     int count, size_t columns, double *out, size_t stride)
+{
+    if (count == SEL_MAP_ROWS) map_block(map, rows, weights, columns, out, stride, SEL_MAP_ROWS);
+    for (int i = 0; i < count % SEL_MAP_ROWS; i++)
+        map_block(map, rows + i, weights + i, columns, out ? out + i * stride : NULL, stride, 1);
 }
 
 /* Few enough rows at a time for the prefetcher to follow each, and few enough columns for the
  * outputs to stay in cache. */
-enum { ROW_BLOCK = 16, COLUMN_BLOCK = 1536, TILE = 3, WIDEST = LANES == 8 ? 8 : 4 };
+enum { ROW_BLOCK = 16, COLUMN_BLOCK = 2016, TILE = 3, WIDEST = LANES == 8 ? 8 : 4 };
 
 INLINE void product_tile(const double *x, size_t stride, size_t rows, const double *packed,
                          double *const *out, size_t j, const int count, const int tile)
@@ -45,6 +70,8 @@ INLINE void product_tile(const double *x, size_t stride, size_t rows, const doub
     for (size_t i = 0; i < rows; i++) {
         vec entries[TILE];
         for (int k = 0; k < tile; k++) entries[k] = load(x + i * stride + j + k * LANES);
+        /* The processor does not follow this many streams by itself. */
+        for (int k = 0; k < tile * LANES; k += 8) __builtin_prefetch(x + i * stride + j + k + 72);
         for (int b = 0; b < count; b++)
             for (int k = 0; k < tile; k++) sum[b][k] += packed[b * ROW_BLOCK + i] * entries[k];
     }
@@ -273,6 +300,6 @@ static size_t next_suspect(const sel_field *field, const sel_probe *probes, int 
 
 extern const sel_kernels SEL_VARIANT;
 const sel_kernels SEL_VARIANT = {
-    SEL_VARIANT_NAME, map_row, products,     span,        combine, lower_times,
+    SEL_VARIANT_NAME, map_rows, products,     span,        combine, lower_times,
     transpose_times,  isolate, add_multiple, add_squares, peak,    next_suspect,
 };

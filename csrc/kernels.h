@@ -11,6 +11,7 @@
 
 enum {
     SEL_PAD = 8,
+    SEL_MAP_ROWS = 4,
     SEL_BUNDLE = 8, /* vectors that share one pass over X */
     SEL_PARTS = 4,  /* a curve's three vectors, and the signs of LAR or the lasso */
 };
@@ -46,10 +47,10 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    /* Add one row to the map's sums. Without `out`, z stops after the origin, and `weighted`
-     * gets the largest |z|. */
-    void (*map_row)(const sel_column_map *map, const double *row, size_t count, double weight,
-                    double *out);
+    /* Add up to SEL_MAP_ROWS rows to the map's sums, and write them to `out`. Without `out`, z
+     * stops after the origin, and `weighted` gets the largest |z|. */
+    void (*map_rows)(const sel_column_map *map, const double *const *rows, const double *weights,
+                     int count, size_t columns, double *out, size_t stride);
 
     /* out[b] += X'v_b over `rows` rows, where v_b[i] = values[i * step + offset[b]]. */
     void (*products)(const double *x, size_t stride, size_t rows, size_t length,

@@ -24,7 +24,8 @@ static sel_tails tails_found(const sel_pivot *p, const sel_law *law)
     return tails_in(p, law, p->axis.survey->found.at, p->axis.survey->found.count);
 }
 
-/* What the tails are likely to be before anything is known: the region seldom has the law's bulk.
+/* What the tails are likely to be before anything is known. The more terms compete, the less
+ * of the law's bulk the region has.
  */
 static sel_tails tails_expected(const sel_pivot *p, const sel_law *law)
 {
@@ -32,7 +33,7 @@ static sel_tails tails_expected(const sel_pivot *p, const sel_law *law)
     own.scale /= sqrt(1 + p->g);
     if (own.family == SEL_NORMAL) own = sel_normal(own.loc, own.scale, own.loc);
     sel_tails t = sel_split(&own, &(sel_interval){p->axis.lowest, INFINITY}, 1, p->observed);
-    double smaller = sel_min(t.lower, t.upper), thinned = sel_max(smaller, -9) - 0.5;
+    double smaller = sel_min(t.lower, t.upper), thinned = sel_max(smaller, -3 - log((double)p->axis.selector->design->terms)) - 0.5;
     if (smaller == -INFINITY) smaller = thinned;
     smaller += law->log_total - 0.5;
     thinned += law->log_total;

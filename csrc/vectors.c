@@ -17,21 +17,36 @@ void sel_complete_views(const sel_design *d, const double *shift, size_t shift_s
     }
 }
 
-void sel_products(sel_context *context, const sel_design *d, const double *values, size_t step,
-                  const size_t *offset, const double *const *shift, size_t shift_step, int count,
-                  double *const *out)
+/* Add the products on rows first to last - 1 at an offset in each `cross`. */
+static void add_products(sel_context *context, const sel_design *d, const sel_vectors *v, size_t first, size_t last, size_t offset)
+{
+    double *out[SEL_PASS];
+    for (int b = 0; b < v->count; b++) out[b] = v->cross[b] + offset;
+    /* A few milliseconds at a time, in multiples of the kernel's own blocks. */
+    for (size_t chunk = 64 * (1 + 500000 / d->length), rows; first < last; first += rows) {
+        rows = sel_fewer(chunk, last - first);
+        d->kernels->products(sel_row(d, first), d->stride, rows, d->length, v->values + first * v->step, v->step, v->offset, v->count, out);
+        sel_spend(context, rows * d->length * (size_t)v->count);
+    }
+}
+
+void sel_products(sel_context *context, const sel_design *d, const sel_vectors *v)
 {
     for (int view = d->stored_views > 1; view < d->stored_views; view++) {
-        size_t first = view ? (size_t)d->fold_start[view - 1] : 0;
-        size_t rows = view ? sel_held_out_rows(d, view) : d->rows;
-        double *own[SEL_BUNDLE];
-        for (int b = 0; b < count; b++)
-            own[b] = memset(out[b] + (size_t)view * d->length, 0, d->length * sizeof(double));
-        d->kernels->products(sel_row(d, first), d->stride, rows, d->length, values + first * step,
-                             step, offset, count, own);
-        sel_spend(context, rows * d->length * (size_t)count);
+        size_t first = view ? (size_t)d->fold_start[view - 1] : 0, offset = (size_t)view * d->length;
+        for (int b = 0; b < v->count; b++) memset(v->cross[b] + offset, 0, d->length * sizeof(double));
+        add_products(context, d, v, first, view ? (size_t)d->fold_start[view] : d->rows, offset);
     }
-    for (int b = 0; b < count; b++) sel_complete_views(d, shift[b], shift_step, out[b]);
+    for (int b = 0; b < v->count; b++) sel_complete_views(d, v->shift[b], v->shift_step, v->cross[b]);
+}
+
+void sel_view_products(sel_context *context, const sel_design *d, int view, const sel_vectors *v)
+{
+    for (int b = 0; b < v->count; b++) memset(v->cross[b], 0, d->length * sizeof(double));
+    add_products(context, d, v, 0, view ? (size_t)d->fold_start[view - 1] : 0, 0);
+    add_products(context, d, v, (size_t)d->fold_start[view], d->rows, 0);
+    for (int b = 0; b < v->count && view; b++)
+        d->kernels->add_multiple(v->cross[b], v->cross[b], -v->shift[b][(size_t)(view - 1) * v->shift_step], sel_fold_shift(d, view), d->length);
 }
 
 void sel_leave_out(const sel_design *d, int view, const double *held_out, double shift,
@@ -59,22 +74,20 @@ double *sel_bundle_open(sel_context *context, const sel_design *d, sel_bundle *b
 
 void sel_bundle_close(sel_context *context, const sel_design *d, sel_bundle *bundle, int count)
 {
-    size_t offset[SEL_BUNDLE] = {0};
-    const double *shifts[SEL_BUNDLE] = {0};
-    double *out[SEL_BUNDLE] = {0};
+    sel_vectors v = {.values = bundle->data, .step = 1, .shift_step = 1, .count = count};
     for (size_t b = 0; b < (size_t)count; b++) {
         double *shift = bundle->shift + b * (size_t)d->folds;
-        offset[b] = b * d->rows;
-        out[b] = bundle->cross + b * cross_size(d);
-        shifts[b] = shift;
+        v.offset[b] = b * d->rows;
+        v.cross[b] = bundle->cross + b * cross_size(d);
+        v.shift[b] = shift;
         for (int view = 1; view <= d->folds; view++) {
             double sum = 0;
             for (int64_t i = d->fold_start[view - 1]; i < d->fold_start[view]; i++)
-                sum += bundle->data[offset[b] + (size_t)i];
+                sum += bundle->data[v.offset[b] + (size_t)i];
             shift[view - 1] = d->intercept ? sum / sqrt((double)sel_training_rows(d, view)) : 0;
         }
     }
-    sel_products(context, d, bundle->data, 1, offset, shifts, 1, count, out);
+    sel_products(context, d, &v);
 }
 
 sel_vector sel_bundle_at(const sel_design *d, const sel_bundle *bundle, int index)

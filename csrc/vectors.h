@@ -16,11 +16,19 @@ typedef struct {
     int capacity;
 } sel_bundle;
 
-/* X'v in every stored view, for vectors laid out as the `products` kernel takes them. Vector b's
- * shift in fold f is shift[b][f * shift_step]. */
-void sel_products(sel_context *context, const sel_design *design, const double *values, size_t step,
-                  const size_t *offset, const double *const *shift, size_t shift_step, int count,
-                  double *const *out);
+enum { SEL_PASS = 16 }; /* the most vectors in one pass over X */
+
+/* Vector b is values[i * step + offset[b]], and its shift in fold f is shift[b][f * shift_step]. */
+typedef struct {
+    const double *values, *shift[SEL_PASS];
+    size_t step, shift_step, offset[SEL_PASS];
+    int count;
+    double *cross[SEL_PASS];
+} sel_vectors;
+
+/* Write each vector's `cross`: X'v in every stored view, or in one view. */
+void sel_products(sel_context *context, const sel_design *design, const sel_vectors *vectors);
+void sel_view_products(sel_context *context, const sel_design *design, int view, const sel_vectors *vectors);
 
 /* Turn products on each fold's own rows, in views 1 and up, into those of every view. */
 void sel_complete_views(const sel_design *design, const double *shift, size_t shift_step,

@@ -114,11 +114,11 @@ static void load_term(sel_walker *w, int term, const sel_node *node, double t)
         for (int j = (int)d->term_start[term]; j < d->term_start[term + 1] && count < SEL_BUNDLE;
              j++)
             columns[count++] = j;
-        sel_gram_load(gram, columns, count);
-    } else if (!gram->column[term]) {
+        sel_gram_load(gram, w->trace->view, columns, count);
+    } else if (!*sel_gram_slot(gram, w->trace->view, term)) {
         sel_field field = sel_node_field(w, node);
         sel_probe probe = sel_probe_at(&w->trace->curve->motion, t);
-        sel_gram_anticipate(gram, term, &field, &probe);
+        sel_gram_anticipate(gram, w->trace->view, term, &field, &probe);
     }
 }
 
