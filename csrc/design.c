@@ -76,7 +76,8 @@ static void map_rows(const preparation *p, size_t first, size_t last, bool write
             for (; count < SEL_MAP_ROWS && first < end; count++, first++) {
                 rows[count] = source_row(p, first);
                 weights[count] = (double)(int64_t)sel_key(first) * 0x1p-63;
-                for (size_t j = d->columns; write && j < d->stride; j++) d->x[first * d->stride + j] = 0;
+                for (size_t j = d->columns; write && j < d->stride; j++)
+                    d->x[first * d->stride + j] = 0;
             }
             d->kernels->map_rows(&map, rows, weights, count, d->columns, out, d->stride);
             sel_spend(p->context, 16 * d->columns);

@@ -59,13 +59,17 @@ sel_status sel_gram_fill(sel_context *context, const sel_design *design, sel_dsy
 void sel_gram_init(sel_gram *gram, sel_context *context, const sel_design *d, double *storage,
                    int capacity, bool complete)
 {
-    *gram = (sel_gram){.context = context, .design = d, .storage = storage, .capacity = capacity,
+    *gram = (sel_gram){.context = context,
+                       .design = d,
+                       .storage = storage,
+                       .capacity = capacity,
                        .view_keys = sel_gram_by_view(d) ? d->columns : 0};
     gram->slot = SEL_NEW(context, double *, d->columns + (size_t)d->folds * gram->view_keys);
     gram->owner = SEL_NEW(context, size_t, (size_t)capacity);
     gram->pinned = SEL_NEW(context, uint8_t, (size_t)capacity);
     if (d->folds >= d->stored_views) gram->held_out = SEL_NEW(context, double, d->rows);
-    for (size_t j = 0; complete && j < d->columns; j++) gram->slot[j] = storage + j * sel_gram_slot_size(d);
+    for (size_t j = 0; complete && j < d->columns; j++)
+        gram->slot[j] = storage + j * sel_gram_slot_size(d);
 }
 
 /* The oldest slot that is not pinned, emptied. */
@@ -85,7 +89,8 @@ static int free_slot(sel_gram *gram)
 static void compute(sel_gram *gram, int view, const int *columns, int count)
 {
     const sel_design *d = gram->design;
-    sel_vectors vectors = {.values = d->x, .step = d->stride, .shift_step = d->length, .count = count};
+    sel_vectors vectors = {
+        .values = d->x, .step = d->stride, .shift_step = d->length, .count = count};
     int slots[SEL_PASS];
     for (int b = 0; b < count; b++) {
         slots[b] = free_slot(gram);
@@ -114,7 +119,8 @@ void sel_gram_load(sel_gram *gram, int view, const int *columns, int count)
     memset(gram->pinned, 0, (size_t)gram->capacity);
     for (int k = 0; k < count; k++)
         if (slot[columns[k]])
-            gram->pinned[(size_t)(slot[columns[k]] - gram->storage) / sel_gram_slot_size(gram->design)] = true;
+            gram->pinned[(size_t)(slot[columns[k]] - gram->storage) /
+                         sel_gram_slot_size(gram->design)] = true;
     for (int k = 0; k < total; k += SEL_PASS)
         compute(gram, view, missing + k, total - k < SEL_PASS ? total - k : SEL_PASS);
 }
@@ -125,7 +131,8 @@ static int columns_per_pass(const sel_design *d)
     return d->x_size < 100000 ? 2 : d->x_size < 4000000 ? 4 : SEL_BUNDLE;
 }
 
-void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *field, const sel_probe *probe)
+void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *field,
+                         const sel_probe *probe)
 {
     const sel_design *d = gram->design;
     double *const *slot = sel_gram_slot(gram, view, 0);
@@ -154,7 +161,17 @@ void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *
 /* Where in a slot the view's column is, or the total from which it follows. */
 static size_t view_offset(const sel_gram *gram, int view)
 {
-    return gram->view_keys || view >= gram->design->stored_views ? 0 : (size_t)view * gram->design->length;
+    return gram->view_keys || view >= gram->design->stored_views
+               ? 0
+               : (size_t)view * gram->design->length;
+}
+
+void sel_gram_prefetch(const sel_gram *gram, int view, int column)
+{
+    const double *slot = *sel_gram_slot(gram, view, column);
+    if (!slot || gram->design->length > 512) return;
+    for (size_t j = 0; j < gram->design->length; j += 8)
+        __builtin_prefetch(slot + view_offset(gram, view) + j);
 }
 
 void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,

@@ -57,6 +57,9 @@ void sel_gram_load(sel_gram *gram, int view, const int *columns, int count);
 void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *field,
                          const sel_probe *probe);
 
+/* Hint that a column is about to be read. */
+void sel_gram_prefetch(const sel_gram *gram, int view, int column);
+
 /* out = X'X[:, columns] weights in the view. */
 void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
                       int count, double *out);

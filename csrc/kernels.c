@@ -12,7 +12,8 @@ INLINE void map_block(const sel_column_map *map, const double *const *rows, cons
 {
     const double *prescale = map->prescale, *origin = map->origin;
     const double *shift = map->shift, *factor = map->factor, *row[SEL_MAP_ROWS];
-    double *sum = map->sum, *squares = map->squares, *weighted = map->weighted, weight[SEL_MAP_ROWS];
+    double *sum = map->sum, *squares = map->squares, *weighted = map->weighted,
+           weight[SEL_MAP_ROWS];
     for (int i = 0; i < count; i++) {
         row[i] = rows[i];
         weight[i] = weights[i];
@@ -250,8 +251,8 @@ INLINE double peak_of(const sel_field *field, const sel_probe *probe, double flo
         return greatest(best);
     }
     for (size_t j = 0; j < field->length; j += LANES) {
-        vec excess = magnitude(value_at(field, probe, j, parts)) - floor;
-        best = greater(excess * magnitude(excess) / load(field->width2 + j), best);
+        vec value = value_at(field, probe, j, parts);
+        best = greater(value * value / load(field->width2 + j), best);
     }
     return sqrt(greatest(best));
 }
@@ -263,21 +264,41 @@ static double peak(const sel_field *field, const sel_probe *probe, double floor)
     return peak_of(field, probe, floor, 3);
 }
 
-INLINE size_t suspect_of(const sel_field *field, const sel_probe *probes, double floor,
-                         size_t start, const int count, const int parts)
+/* A bit for each suspect in `vectors` vectors from column j. */
+INLINE unsigned suspects_at(const sel_field *field, const sel_probe *probes, double floor, size_t j,
+                            const int vectors, const int count, const int parts)
 {
-    unsigned wanted = ~0u << start % LANES;
-    for (size_t j = start - start % LANES; j < field->length; j += LANES, wanted = ~0u) {
-        unsigned found = 0;
+    unsigned found = 0;
+    for (int k = 0; k < vectors; k++, j += LANES)
         for (int i = 0; i < count; i++) {
             /* Signed squares keep the order, and need no root of the width. */
             vec excess = magnitude(value_at(field, probes + i, j, parts)) - floor;
             double bound2 = probes[i].bound * fabs(probes[i].bound);
-            found |= exceeds(excess * magnitude(excess), bound2 * load(field->width2 + j));
+            found |= exceeds(excess * magnitude(excess), bound2 * load(field->width2 + j))
+                     << k * LANES;
         }
-        if (found & wanted) return j + (size_t)__builtin_ctz(found & wanted);
+    return found;
+}
+
+INLINE size_t suspect_of(const sel_field *shared, const sel_probe *probes, double floor,
+                         size_t start, const int count, const int parts)
+{
+    const sel_field field = *shared;
+    size_t j = start - start % LANES;
+    if (j < start) {
+        unsigned found = suspects_at(&field, probes, floor, j, 1, count, parts) >> (start - j);
+        if (found) return start + (size_t)__builtin_ctz(found);
+        j += LANES;
     }
-    return field->length;
+    for (; j + 4 * LANES <= field.length; j += 4 * LANES) {
+        unsigned found = suspects_at(&field, probes, floor, j, 4, count, parts);
+        if (found) return j + (size_t)__builtin_ctz(found);
+    }
+    for (; j < field.length; j += LANES) {
+        unsigned found = suspects_at(&field, probes, floor, j, 1, count, parts);
+        if (found) return j + (size_t)__builtin_ctz(found);
+    }
+    return field.length;
 }
 
 INLINE size_t suspect_under(const sel_field *field, const sel_probe *probes, double floor,
@@ -301,5 +322,5 @@ static size_t next_suspect(const sel_field *field, const sel_probe *probes, int 
 extern const sel_kernels SEL_VARIANT;
 const sel_kernels SEL_VARIANT = {
     SEL_VARIANT_NAME, map_rows, products,     span,        combine, lower_times,
-    transpose_times,  isolate, add_multiple, add_squares, peak,    next_suspect,
+    transpose_times,  isolate,  add_multiple, add_squares, peak,    next_suspect,
 };

@@ -84,8 +84,8 @@ typedef struct {
     double (*add_squares)(double *out, const double *in, double factor, const double *row,
                           size_t length);
 
-    /* The greatest (|value| - floor) / width, or 0. With a tilt, a finite width is replaced by
-     * 1 + sign(value) tilt[j]. */
+    /* The greatest |value| / width. With a tilt, the greatest
+     * (|value| - floor) / (1 + sign(value) tilt[j]), or 0. */
     double (*peak)(const sel_field *field, const sel_probe *probe, double floor);
 
     /* The first column from `start` with |value| > bound * width + floor under one of one or two

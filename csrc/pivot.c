@@ -33,19 +33,30 @@ static sel_tails tails_expected(const sel_pivot *p, const sel_law *law)
     own.scale /= sqrt(1 + p->g);
     if (own.family == SEL_NORMAL) own = sel_normal(own.loc, own.scale, own.loc);
     sel_tails t = sel_split(&own, &(sel_interval){p->axis.lowest, INFINITY}, 1, p->observed);
-    double smaller = sel_min(t.lower, t.upper), thinned = sel_max(smaller, -3 - log((double)p->axis.selector->design->terms)) - 0.5;
+    double smaller = sel_min(t.lower, t.upper),
+           thinned = sel_max(smaller, -3 - log((double)p->axis.selector->design->terms)) - 2.5;
     if (smaller == -INFINITY) smaller = thinned;
-    smaller += law->log_total - 0.5;
+    smaller += law->log_total - 2;
     thinned += law->log_total;
     return t.lower < t.upper ? (sel_tails){smaller, thinned} : (sel_tails){thinned, smaller};
+}
+
+/* A distance from loc beyond which the law has no more than the given log mass. */
+static double reach_of(const sel_law *law, double log_mass)
+{
+    double z = sqrt(2 * (law->log_total - log_mass));
+    if (law->family != SEL_NORMAL || !(z > 3 && z < INFINITY))
+        return sel_tail_distance(law, log_mass, 1e-3);
+    /* A normal tail is below its density over z, and the answer is above z - 0.8. */
+    return law->scale * sqrt(z * z - 2 * (log(z - 0.8) + SEL_LOG_ROOT_2PI));
 }
 
 /* The stretches that could hold more than a share of each tail. */
 static void find_needed(const sel_pivot *p, const sel_law *law, sel_tails tails, double log_share,
                         sel_interval *needed)
 {
-    double below = sel_tail_distance(law, tails.lower + log_share, 1e-3);
-    double above = sel_tail_distance(law, tails.upper + log_share, 1e-3);
+    double below = reach_of(law, tails.lower + log_share);
+    double above = reach_of(law, tails.upper + log_share);
     needed[0] = (sel_interval){law->loc - below, law->loc + below};
     needed[1] = (sel_interval){law->loc - above, law->loc + above};
     if (!p->g) {

@@ -18,14 +18,16 @@ void sel_complete_views(const sel_design *d, const double *shift, size_t shift_s
 }
 
 /* Add the products on rows first to last - 1 at an offset in each `cross`. */
-static void add_products(sel_context *context, const sel_design *d, const sel_vectors *v, size_t first, size_t last, size_t offset)
+static void add_products(sel_context *context, const sel_design *d, const sel_vectors *v,
+                         size_t first, size_t last, size_t offset)
 {
     double *out[SEL_PASS];
     for (int b = 0; b < v->count; b++) out[b] = v->cross[b] + offset;
     /* A few milliseconds at a time, in multiples of the kernel's own blocks. */
     for (size_t chunk = 64 * (1 + 500000 / d->length), rows; first < last; first += rows) {
         rows = sel_fewer(chunk, last - first);
-        d->kernels->products(sel_row(d, first), d->stride, rows, d->length, v->values + first * v->step, v->step, v->offset, v->count, out);
+        d->kernels->products(sel_row(d, first), d->stride, rows, d->length,
+                             v->values + first * v->step, v->step, v->offset, v->count, out);
         sel_spend(context, rows * d->length * (size_t)v->count);
     }
 }
@@ -33,11 +35,14 @@ static void add_products(sel_context *context, const sel_design *d, const sel_ve
 void sel_products(sel_context *context, const sel_design *d, const sel_vectors *v)
 {
     for (int view = d->stored_views > 1; view < d->stored_views; view++) {
-        size_t first = view ? (size_t)d->fold_start[view - 1] : 0, offset = (size_t)view * d->length;
-        for (int b = 0; b < v->count; b++) memset(v->cross[b] + offset, 0, d->length * sizeof(double));
+        size_t first = view ? (size_t)d->fold_start[view - 1] : 0,
+               offset = (size_t)view * d->length;
+        for (int b = 0; b < v->count; b++)
+            memset(v->cross[b] + offset, 0, d->length * sizeof(double));
         add_products(context, d, v, first, view ? (size_t)d->fold_start[view] : d->rows, offset);
     }
-    for (int b = 0; b < v->count; b++) sel_complete_views(d, v->shift[b], v->shift_step, v->cross[b]);
+    for (int b = 0; b < v->count; b++)
+        sel_complete_views(d, v->shift[b], v->shift_step, v->cross[b]);
 }
 
 void sel_view_products(sel_context *context, const sel_design *d, int view, const sel_vectors *v)
@@ -46,7 +51,9 @@ void sel_view_products(sel_context *context, const sel_design *d, int view, cons
     add_products(context, d, v, 0, view ? (size_t)d->fold_start[view - 1] : 0, 0);
     add_products(context, d, v, (size_t)d->fold_start[view], d->rows, 0);
     for (int b = 0; b < v->count && view; b++)
-        d->kernels->add_multiple(v->cross[b], v->cross[b], -v->shift[b][(size_t)(view - 1) * v->shift_step], sel_fold_shift(d, view), d->length);
+        d->kernels->add_multiple(v->cross[b], v->cross[b],
+                                 -v->shift[b][(size_t)(view - 1) * v->shift_step],
+                                 sel_fold_shift(d, view), d->length);
 }
 
 void sel_leave_out(const sel_design *d, int view, const double *held_out, double shift,

@@ -28,7 +28,8 @@ typedef struct {
 
 /* Write each vector's `cross`: X'v in every stored view, or in one view. */
 void sel_products(sel_context *context, const sel_design *design, const sel_vectors *vectors);
-void sel_view_products(sel_context *context, const sel_design *design, int view, const sel_vectors *vectors);
+void sel_view_products(sel_context *context, const sel_design *design, int view,
+                       const sel_vectors *vectors);
 
 /* Turn products on each fold's own rows, in views 1 and up, into those of every view. */
 void sel_complete_views(const sel_design *design, const double *shift, size_t shift_step,

@@ -136,6 +136,9 @@ static void build_child(sel_walker *w, sel_node *node, sel_node *child, uint64_t
     sel_move move = node->move;
     sel_residual *from = &node->residual, *to = &child->residual;
     child->state = 0;
+    if (!move.removes)
+        sel_gram_prefetch(w->factor.gram, w->trace->view,
+                          (int)w->factor.design->term_start[move.term]);
     sel_walker_sync(w, node);
     if (move.removes) {
         remove_term(w, move.term, from, to);
@@ -247,8 +250,10 @@ void sel_walk(sel_walker *w, const sel_trace *trace)
 {
     const sel_set *domain = trace->domain;
     w->trace = trace;
-    w->limit = domain->at[domain->count - 1].hi;
     for (size_t depth = 0; depth < w->nodes.count; depth++) w->nodes.at[depth]->state = 0;
     build_root(w);
-    for (size_t i = 0; i < domain->count; i++) visit(w, 0, domain->at[i].lo, domain->at[i].hi);
+    for (size_t i = 0; i < domain->count; i++) {
+        w->limit = domain->at[i].hi;
+        visit(w, 0, domain->at[i].lo, w->limit);
+    }
 }

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     const sel_procedure *procedure;
     const sel_trace *trace;
-    double limit; /* the end of the domain */
+    double limit; /* the end of the domain's current interval */
     sel_factor factor;
     SEL_LIST(sel_node *) nodes;
     uint8_t *member; /* by term, at the node being visited */
