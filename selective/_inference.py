@@ -191,7 +191,7 @@ class Inference(_report.Reported):
     def _report(self, level: float = 0.95) -> _report.Report:
         analysis, ends = self._analysis, self.conf_int(level)
         problem, options = analysis.problem, analysis.options
-        columns = {"term": [str(term) for term in self.terms]}
+        columns = {"term": [problem.layout.label(term) for term in analysis.results["term"]]}
         if (self.df != 1).any():
             columns["df"] = [str(df) for df in self.df]
         columns["estimate"] = [_report.number(value) for value in self.estimate]

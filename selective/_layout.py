@@ -43,6 +43,12 @@ class Layout:
             else _dummy(self.sources[source], self.levels[source][level])
         )
 
+    def label(self, term: int) -> str:
+        """A term's name for display. That of a two-level factor says which level is estimated."""
+        name, (first, *others) = self.terms[term], self.columns_of([term])
+        own_name = not others and name == self.sources[self.column(first).source]
+        return str(self.column_name(first) if own_name else name)
+
     def columns_of(self, terms: Iterable[int]) -> list[int]:
         start = self.term_start
         return [j for term in terms for j in range(start[term], start[term + 1])]

@@ -108,6 +108,7 @@ class _Tests(Job[_Chunk]):
     options: Options
     level: float | None
     seed: int | None
+    block = 8  # responses that share a pass over X
 
     def run(self, items: range, payload: Floats) -> _Chunk:
         problem = self.problem

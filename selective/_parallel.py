@@ -13,7 +13,7 @@ from selective._checks import count, flag
 _Result = TypeVar("_Result")
 
 _CHUNK_SECONDS = 0.05  # long enough to hide the dispatch, and short enough to interrupt
-_CHUNK_VALUES = 1 << 20  # of responses, so that working memory is bounded
+_CHUNK_VALUES = 1 << 18  # of responses, so that working memory is bounded
 _ATTEMPTS = 3  # without progress, before a lost worker's error is passed on
 _QUIET_SECONDS = 2.0
 

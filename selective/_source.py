@@ -55,30 +55,28 @@ def _factor(column: nw.Series[Any]) -> tuple[Floats, Levels]:
     return codes, tuple(levels)
 
 
+def _is_date(value: object) -> bool:
+    is_period = hasattr(value, "to_timestamp")  # pandas' own kind
+    return is_period or isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+
+
 def _other_column(name: str, column: nw.Series[Any]) -> tuple[Floats, Levels | None]:
     """A column that is not plainly numeric."""
-    dated = column.dtype.is_temporal()
-    if not dated and column.dtype.is_nested():
-        raise TypeError(f"{name} has nested values in column {column.name!r}: flatten or drop it")
-    if not dated and column.dtype not in (nw.String, nw.Boolean, nw.Categorical, nw.Enum):
-        labels = column.drop_nulls().to_list()
-        dated = any(
-            isinstance(v, datetime.date | datetime.time | datetime.timedelta) for v in labels
-        )
-        if not dated and not all(isinstance(v, str | Real | Decimal | np.bool_) for v in labels):
-            raise TypeError(
-                f"{name} has values that are not numbers or text in column {column.name!r}"
-            )
-        if not dated and not any(isinstance(v, str | bool | np.bool_) for v in labels):
-            values = np.full(len(column), np.nan)
-            values[~column.is_null().to_numpy()] = labels
-            return values, None
-    if dated:
+    if column.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum):
+        return _factor(column)
+    labels = column.drop_nulls().to_list()
+    if column.dtype.is_temporal() or any(map(_is_date, labels)):
         raise TypeError(
             f"{name} has dates or times in column {column.name!r}: drop it, or convert it to a "
             "number such as days since a start"
         )
-    return _factor(column)
+    if not all(isinstance(label, str | Real | Decimal | np.bool_) for label in labels):
+        raise TypeError(f"{name} has values that are not numbers or text in column {column.name!r}")
+    if any(isinstance(label, str | bool | np.bool_) for label in labels):
+        return _factor(column)
+    values = np.full(len(column), np.nan)
+    values[~column.is_null().to_numpy()] = labels
+    return values, None
 
 
 def _read_frame(name: str, frame: nw.DataFrame[Any]) -> Source:

@@ -179,3 +179,20 @@ def conf_int(curve, region, level=0.95):
         return brentq(lambda mean: cdf(mean) - target, t - width, t + width, xtol=1e-10)
 
     return np.sort(np.array([solve((1 + level) / 2), solve((1 - level) / 2)]) * curve.estimate / t)
+
+
+def check_region(X, y, spec, curve, region, condition, points=40, reach=200):
+    """Assert that a region is right just inside and outside each end, and on a grid."""
+    selector, field = oracle.Selector(X, spec), {"model": "terms", "path": "path"}[condition]
+    observed = getattr(selector(y), field)
+    ends = region[np.isfinite(region) & (region != 0)]
+    ends = ends[abs(ends) < reach]
+    grid = np.linspace(-1, 1, points) * (
+        np.sqrt(curve.statistic) + 6 if curve.df else curve.statistic + 6
+    )
+    step = 1e-5 * np.maximum(abs(ends), 0.1)
+    probes = [*(grid * abs(grid) if curve.df else grid), *(ends - step), *(ends + step)]
+    for x in [curve.statistic, *probes]:
+        if x > 0 or is_signed(curve, condition):
+            inside = ((region[:, 0] <= x) & (x <= region[:, 1])).any()
+            assert inside == (getattr(selector(curve.response(x)), field) == observed), x

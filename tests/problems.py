@@ -86,3 +86,20 @@ SPECS = {
     "enet-grid": {"procedure": "lasso", "folds": FOLDS, "alphas": [0.8, 0.4, 0.1], "l1_ratio": 0.6},
     "enet-auto": {"procedure": "lasso", "folds": FOLDS, "alphas": 5, "eps": 0.05, "l1_ratio": 0.5},
 }  # fmt: skip
+
+
+TIGHT = {"tol": 1e-12, "max_iter": 1_000_000}
+
+
+def assert_same_fit(estimator, X, y):
+    """We select and predict as a scikit-learn estimator does, once it has converged."""
+    selection = sel.select(estimator, X, y)
+    estimator.fit(X, y)
+    model = estimator[-1] if hasattr(estimator, "steps") else estimator
+    assert selection.terms == tuple(np.flatnonzero(model.coef_))
+    np.testing.assert_allclose(selection.predict(X), estimator.predict(X), atol=1e-6 * np.std(y))
+    if hasattr(model, "alpha_"):
+        np.testing.assert_allclose(
+            [selection.alpha, *selection.candidates], [model.alpha_, *model.alphas_]
+        )
+        np.testing.assert_allclose(selection.cv_error, model.mse_path_.mean(axis=1), rtol=1e-5)

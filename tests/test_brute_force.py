@@ -11,23 +11,6 @@ from problems import SPECS, regression
 WIDE = ["stepwise-cv", "ric", "lar-cv", "lasso", "lasso-grid", "enet"]
 
 
-def check_region(X, y, spec, curve, region, condition, points=40):
-    """The oracle agrees just inside and outside every end, and on a grid."""
-    selector, field = oracle.Selector(X, spec), {"model": "terms", "path": "path"}[condition]
-    observed = getattr(selector(y), field)
-    ends = region[np.isfinite(region) & (region != 0)]
-    ends = ends[abs(ends) < 200]
-    grid = np.linspace(-1, 1, points) * (
-        np.sqrt(curve.statistic) + 6 if curve.df else curve.statistic + 6
-    )
-    step = 1e-5 * np.maximum(abs(ends), 0.1)
-    probes = [*(grid * abs(grid) if curve.df else grid), *(ends - step), *(ends + step)]
-    for x in [curve.statistic, *probes]:
-        if x > 0 or brute.is_signed(curve, condition):
-            inside = ((region[:, 0] <= x) & (x <= region[:, 1])).any()
-            assert inside == (getattr(selector(curve.response(x)), field) == observed), x
-
-
 def check_inference(X, y, spec, condition, most_terms=3):
     result, expected = problems.infer(X, y, spec, condition=condition), oracle.select(X, y, spec)
     assert result.terms == expected.terms
@@ -39,7 +22,7 @@ def check_inference(X, y, spec, condition, most_terms=3):
         assert result.df[k] == curve.rank
         assert result.statistic[k] == pytest.approx(curve.statistic)
         assert result.estimate[k] == pytest.approx(curve.estimate, nan_ok=True)
-        check_region(X, y, spec, curve, region, condition)
+        brute.check_region(X, y, spec, curve, region, condition)
         # The p-value and the interval walk only part of the curve.
         expected_log = brute.log_pvalue(curve, region, condition)
         assert result.log_pvalue[k] == pytest.approx(expected_log, rel=1e-6, abs=1e-6)

@@ -1,8 +1,5 @@
 """The oracle judges the engine, so check it against the stored answers and scikit-learn."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,11 +8,7 @@ from sklearn.linear_model import ElasticNetCV, lars_path
 
 import oracle
 from oracle_inference import Curve, conf_int, log_pvalue, region
-
-CASES = {
-    case["name"]: case
-    for case in json.loads((Path(__file__).parent / "reference" / "cases.json").read_text())
-}
+from problems import CASES
 
 
 def problem(n, p, seed=0):
