@@ -27,9 +27,7 @@ def seconds(call, repeats):
 
 
 def duration(value):
-    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
-        if value >= size:
-            break
+    unit, size = ("s", 1) if value >= 1 else ("ms", 1e-3) if value >= 1e-3 else ("µs", 1e-6)
     return f"{value / size:.3g} {unit}"
 
 

@@ -12,11 +12,12 @@ if _find_spec("selective._core") is None:
 from importlib.metadata import version as _version
 
 from selective import distributions, geometry
+from selective._folds import CV
 from selective._followup import Contrast, Contrasts, JointTest
 from selective._inference import Inference
 from selective._many import ManyInferences, infer_many
 from selective._permutation import PermutationTest, permutation_test
-from selective._procedures import CV, LAR, Lasso, Stepwise
+from selective._procedures import LAR, Lasso, Stepwise
 from selective._selection import Selection
 from selective._sequential import Sequential, sequential
 from selective._simulate import Simulation, simulate

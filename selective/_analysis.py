@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from selective import _core
-from selective._checks import Floats, Records, fraction, one_of, positive
+from selective._checks import Floats, Integers, Records, fraction, one_of, positive
 from selective._data import Data
 from selective._problem import Problem
 from selective._procedures import Procedure
@@ -91,6 +91,10 @@ def make_problem(procedure: Procedure, data: Data, options: Options, responses: 
     if narrow or "full" in (options.source, options.target):
         problem.design.fill_gram()
     return problem
+
+
+def failures_of(status: Integers, responses: range) -> dict[int, str]:
+    return {responses[k]: REASONS[_core.STATUSES[status[k]]] for k in np.flatnonzero(status)}
 
 
 def randomization_noise(seed: int, responses: range, rows: int) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selective._checks import Flags, Floats, Integers, flag, listed, one_of
-from selective._layout import MAX_LEVELS, Layout, as_names, make_layout
+from selective._folds import Origin
+from selective._layout import MAX_LEVELS, DataOptions, Layout, make_layout
 from selective._procedures import Procedure, Shape
 from selective._source import Source
 
@@ -19,8 +20,7 @@ class Data(NamedTuple):
     matrix: Floats
     kept: NDArray[np.uint8]  # by term
     intercept: bool
-    total_rows: int
-    rows: Integers | None = None  # those in the matrix, if not all
+    origin: Origin
     notes: tuple[str, ...] = ()
 
     def shape(self, held_out: int = 0) -> Shape:
@@ -31,16 +31,16 @@ class Data(NamedTuple):
         )
 
     def take(self, positions: Integers) -> "Data":
-        rows = positions if self.rows is None else self.rows[positions]
-        return self._replace(matrix=self.matrix[positions], rows=rows)
+        origin = self.origin._replace(rows=self.own_rows(np.arange(self.origin.total))[positions])
+        return self._replace(matrix=self.matrix[positions], origin=origin)
 
     def own_rows(self, values: Any) -> Any:
-        return values if self.rows is None else values[self.rows]
+        return self.origin.used(values)
 
 
 def _missing_counts(missing: Flags, names: Sequence[object]) -> str:
     counts = missing.sum(axis=0)
-    worst = sorted(np.flatnonzero(counts), key=lambda j: -counts[j])
+    worst = sorted(np.flatnonzero(counts).tolist(), key=lambda j: -counts[j])
     first = missing.argmax(axis=0)
     return listed(
         (f"column {names[j]!r} ({counts[j]}, first in row {first[j]})" for j in worst), 40
@@ -95,7 +95,7 @@ def _complete_rows(source: Source, y: Floats | None) -> tuple[Source, Integers |
     rows = np.flatnonzero(~incomplete).astype(np.int64)
     if len(rows) < 2:
         raise ValueError(
-            f"missing='drop' leaves {len(rows)} of {len(incomplete)} rows. Fill in or drop the "
+            f"missing='drop' leaves {len(rows)} of {len(missing)} rows. Fill in or drop the "
             f"columns with missing values: {_missing_counts(missing, source.names) or 'y'}"
         )
     values, levels = source.values[rows], {}
@@ -105,18 +105,9 @@ def _complete_rows(source: Source, y: Floats | None) -> tuple[Source, Integers |
     return source._replace(values=values, levels=levels), rows
 
 
-def make_data(
-    procedure: Procedure,
-    source: Source,
-    y: Floats | None,
-    *,
-    groups: Any,
-    keep: Any,
-    intercept: bool,
-    missing: str,
-) -> Data:
+def make_data(procedure: Procedure, source: Source, y: Floats | None, options: DataOptions) -> Data:
     """Validate a source. The response only has a say in which rows are complete."""
-    drop = one_of("missing", missing, ("raise", "drop")) == "drop"
+    drop = one_of("missing", options.missing, ("raise", "drop")) == "drop"
     total, columns = source.values.shape
     if total < 2 or columns < 1 or max(total, columns) > _MOST_ROWS_OR_COLUMNS:
         raise ValueError(
@@ -125,7 +116,7 @@ def make_data(
         )
     _refuse_identifiers(source)
     # A plain array's values are checked later, in the pass that standardizes them.
-    if drop or source.levels or groups is not None:
+    if drop or source.levels or options.groups is not None:
         require_finite(source.values, source.names, drop)
     if y is not None:
         _require_finite_response(y, drop)
@@ -136,11 +127,10 @@ def make_data(
         else (f"Dropped {total - len(rows)} of {total} rows with missing values.",)
     )
 
-    keep = () if keep is None else keep if isinstance(keep, tuple) else as_names(keep)
-    layout = make_layout(source, procedure, groups, keep)
+    intercept = flag("intercept", options.intercept)
+    layout = make_layout(source, procedure, options)
     kept = np.zeros(len(layout.terms), np.uint8)
-    if keep:
-        kept[layout.find("keep", keep)] = 1
-    return Data(
-        layout, layout.expand(source.values), kept, flag("intercept", intercept), total, rows, notes
-    )
+    if options.keep is not None and not (isinstance(options.keep, tuple) and not options.keep):
+        kept[layout.find("keep", options.keep)] = 1
+    origin = Origin(total, rows, source.index)
+    return Data(layout, layout.expand(source.values), kept, intercept, origin, notes)

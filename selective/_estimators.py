@@ -2,15 +2,19 @@
 
 import dataclasses
 import reprlib
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective._checks import flag, listed
+from selective._checks import Floats, flag, listed
+from selective._data import Data, make_data
 from selective._folds import CV
+from selective._layout import DataOptions
 from selective._procedures import LAR, Lasso, Procedure, Stepwise
 from selective._selection import Selection
+from selective._source import Source
 
 _ACCEPTED = (
     "Stepwise, LAR or Lasso, or a scikit-learn Lasso, ElasticNet, LassoCV or ElasticNetCV, "
@@ -20,31 +24,37 @@ _ACCEPTED = (
 
 class Request(NamedTuple):
     procedure: Procedure
-    intercept: bool
-    fitted: Any = None  # the scikit-learn model, if it came fitted
+    options: DataOptions
+    support: tuple[Any, ...] | None = None  # of a fitted scikit-learn model, by name or position
+
+    def data(self, source: Source, y: Floats | None) -> Data:
+        return make_data(self.procedure, source, y, self.options)
 
     def compared(self, selection: Selection) -> Selection:
         """Add a note if the fitted model's support is not the exact solution's."""
-        if self.fitted is None:
+        if self.support is None:
             return selection
-        coef, layout = np.ravel(self.fitted.coef_), selection._layout
-        if layout.recipe is not None or len(coef) != len(layout.terms):
-            note = "The fitted model's support differs: it was fitted on other columns than X's."
-        else:
-            theirs, ours = set(np.flatnonzero(coef).tolist()), set(selection._positions)
-            if theirs == ours:
-                return selection
-            only = [
-                listed(repr(layout.terms[j]) for j in sorted(s)) or "none"
-                for s in (theirs - ours, ours - theirs)
-            ]
-            note = (
-                "The fitted model's support differs from the exact solution's, which is the one "
-                f"tested. Only in the fitted model: {only[0]}. Only in the exact solution: "
-                f"{only[1]}. On the same data and without randomization, a smaller tol brings "
-                "scikit-learn to the exact one."
-            )
+        names, ours = selection._layout.sources, selection.columns
+        theirs = [names[j] if isinstance(j, int) and j < len(names) else j for j in self.support]
+        if set(theirs) == set(ours):
+            return selection
+        pairs = (theirs, ours), (ours, theirs)
+        only = [listed(repr(name) for name in a if name not in b) or "none" for a, b in pairs]
+        note = (
+            "The fitted model's support differs from the exact solution's, which is the one "
+            f"tested. Only in the fitted model: {only[0]}. Only in the exact solution: {only[1]}. "
+            "The usual cause is scikit-learn's tol. Other data, sample weights, keep and randomize "
+            "also change it."
+        )
         return dataclasses.replace(selection, notes=(*selection.notes, note))
+
+
+def _support(estimator: Any, model: Any) -> tuple[Any, ...] | None:
+    if not hasattr(model, "coef_"):
+        return None
+    coef = np.ravel(model.coef_)
+    names = getattr(estimator, "feature_names_in_", range(len(coef)))
+    return tuple(name for name, value in zip(names, coef, strict=False) if value)
 
 
 def _cross_validation(model: Any) -> CV:
@@ -58,9 +68,10 @@ def _cross_validation(model: Any) -> CV:
     )
     if hasattr(model, "coef_") and not repeatable:
         raise ValueError(
-            f"cv={cv!r} shuffles without an integer random_state, so the fitted model's folds cannot be reproduced"
+            f"cv={cv!r} shuffles without an integer random_state, so the fitted model's "
+            "folds cannot be reproduced"
         )
-    if iter(cv) is cv if hasattr(cv, "__iter__") else False:
+    if isinstance(cv, Iterator):
         raise ValueError("cv is an iterator, which can be read only once: pass list(cv)")
     return CV(cv)
 
@@ -83,7 +94,7 @@ def _from_model(model: Any, standardize: bool) -> Lasso:
     return Lasso(_cross_validation(model), alphas=alphas, eps=model.eps, **shared)
 
 
-def _from_estimator(estimator: Any, intercept: bool) -> Request:
+def _from_estimator(estimator: Any, options: DataOptions) -> Request:
     from sklearn import linear_model
     from sklearn.pipeline import Pipeline
     from sklearn.preprocessing import StandardScaler
@@ -103,21 +114,23 @@ def _from_estimator(estimator: Any, intercept: bool) -> Request:
             raise TypeError(
                 f"procedure must be {_ACCEPTED}: {type(step).__name__} cannot be reproduced"
             )
-    if model.fit_intercept and not intercept:
+    if model.fit_intercept and not flag("intercept", options.intercept):
         raise ValueError("intercept=False contradicts the estimator's fit_intercept=True")
     if not model.fit_intercept and any(scaler.with_mean for scaler in scalers):
         raise ValueError(
-            "fit_intercept=False after with_mean=True, which centres X but not y, cannot be reproduced"
+            "fit_intercept=False cannot be reproduced after with_mean=True, which centres X alone"
         )
     procedure = _from_model(model, any(scaler.with_std for scaler in scalers))
-    return Request(procedure, bool(model.fit_intercept), model if hasattr(model, "coef_") else None)
+    return Request(
+        procedure, options._replace(intercept=model.fit_intercept), _support(estimator, model)
+    )
 
 
-def read_procedure(procedure: Any, intercept: bool) -> Request:
+def read_procedure(procedure: Any, options: DataOptions) -> Request:
     if isinstance(procedure, Stepwise | LAR | Lasso):
-        return Request(procedure, intercept)
+        return Request(procedure, options)
     if isinstance(procedure, type) or not hasattr(procedure, "get_params"):
         raise TypeError(
             f"procedure must be an instance of {_ACCEPTED}, got {reprlib.repr(procedure)}"
         )
-    return _from_estimator(procedure, flag("intercept", intercept))
+    return _from_estimator(procedure, options)

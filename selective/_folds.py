@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Hashable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 from numbers import Number
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from selective._checks import Floats, Integers, count, one_of, read_only
 from selective._random import RandomSource, seed_of, stream
+from selective._source import aligned
 
 MAX_FOLDS = 5_000
 
@@ -45,10 +46,13 @@ class CV:
     rule: str = "min"
     rng: RandomSource = 0
     groups: Any = None
+    _index: Any = field(default=None, compare=False)  # pandas' row labels for those labels
 
     def __post_init__(self) -> None:
         one_of("rule", self.rule, ("min", "1se"))
         folds = self.folds
+        if hasattr(labels := folds if self.groups is None else self.groups, "iloc"):
+            object.__setattr__(self, "_index", labels.index)
         if isinstance(folds, Number | str) or folds is None:
             folds = count("folds", folds, 2, MAX_FOLDS)
         elif not hasattr(folds, "split"):
@@ -67,6 +71,17 @@ class CV:
         return f"CV({', '.join(parts)})"
 
 
+class Origin(NamedTuple):
+    """Which of the user's rows are in use."""
+
+    total: int
+    rows: Integers | None  # None for all
+    labels: Any  # pandas' index
+
+    def used(self, values: Any) -> Any:
+        return values if self.rows is None else values[self.rows]
+
+
 class Folds(NamedTuple):
     labels: NDArray[Any]
     row_order: Integers  # the rows, fold by fold
@@ -75,13 +90,15 @@ class Folds(NamedTuple):
 
 
 def _labels(name: str, values: Any) -> tuple[Hashable, ...]:
-    array = np.asarray(values)
+    array = np.asarray(values, dtype=None if isinstance(values, np.ndarray) else object)
     if array.ndim != 1:
         raise ValueError(f"{name} must have one label for each row, got shape {array.shape}")
     labels = tuple(array.tolist())
     for row, label in enumerate(labels):
         if label is None or (label == label) is not True:
             raise ValueError(f"{name} has a missing label in row {row}")
+        if isinstance(label, str) != isinstance(labels[0], str):
+            raise ValueError(f"{name} mixes text and other labels, first in row {row}")
     return labels
 
 
@@ -128,24 +145,23 @@ def shuffled_folds(rows: int, folds: int, seed: int) -> Folds:
     return _grouped(stream(seed, "folds").permutation(rows) % folds)
 
 
-def _for_rows(name: str, labels: tuple[Hashable, ...], total: int, rows: Integers | None) -> Any:
-    if len(labels) != total:
-        raise ValueError(f"{name} has {len(labels)} labels, but X has {total} rows")
-    return np.array(labels)[slice(None) if rows is None else rows]
+def _for_rows(name: str, cv: CV, origin: Origin) -> Any:
+    labels = np.array(getattr(cv, name))
+    if len(labels) != origin.total:
+        raise ValueError(f"{name} has {len(labels)} labels, but X has {origin.total} rows")
+    return origin.used(aligned(name, labels, cv._index, origin.labels))
 
 
-def make_folds(cv: CV, matrix: Floats, total: int, rows: Integers | None) -> Folds:
-    """Folds for `matrix`, which has the given `rows` of the user's `total`."""
+def make_folds(cv: CV, matrix: Floats, origin: Origin) -> Folds:
     if isinstance(cv.folds, int):
-        return shuffled_folds(len(matrix), cv.folds, cv.rng)
+        return shuffled_folds(len(matrix), cv.folds, seed_of(cv.rng))
     if isinstance(cv.folds, tuple):
-        return _grouped(_for_rows("folds", cv.folds, total, rows))
+        return _grouped(_for_rows("folds", cv, origin))
 
-    groups = {} if cv.groups is None else {"groups": _for_rows("groups", cv.groups, total, rows)}
+    groups = {} if cv.groups is None else {"groups": _for_rows("groups", cv, origin)}
     try:
-        return _grouped(
-            _partition(cv.folds.split(read_only(matrix.view()), None, **groups), len(matrix))
-        )
+        splits = cv.folds.split(read_only(matrix.view()), None, **groups)
+        return _grouped(_partition(splits, len(matrix)))
     except (TypeError, ValueError, AttributeError, IndexError) as error:
         raise ValueError(
             f"folds={cv.folds!r} cannot be used. A splitter must partition the rows without "

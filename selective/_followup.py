@@ -1,6 +1,6 @@
 """The questions that follow a selection. Each is another direction for the same engine."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from selective import _report
 from selective._analysis import Analysis, Hypothesis
 from selective._checks import Floats, Records, finite, fraction, listed, real_array
+from selective._source import by_name
 
 _ESTIMABLE = 1e-6  # how nearly a combination must be one of the rows' own
 
@@ -60,7 +61,7 @@ class JointTest(_report.Reported):
     def _report(self) -> _report.Report:
         columns = {"df": [str(self.df)], "statistic": [_report.number(self.statistic)]}
         return _report.Report(
-            f"H0: {self.hypothesis}.", columns | _pvalue_columns(self._result[None])
+            f"H0: {self.hypothesis}.", columns | _pvalue_columns(np.array([self._result]))
         )
 
 
@@ -83,7 +84,7 @@ class Contrast(JointTest):
             "95% interval": [_report.interval(self.conf_int().tolist())],
         }
         return _report.Report(
-            f"H0: {self.hypothesis}.", columns | _pvalue_columns(self._result[None])
+            f"H0: {self.hypothesis}.", columns | _pvalue_columns(np.array([self._result]))
         )
 
 
@@ -271,13 +272,7 @@ def _combination(
 def _weights(analysis: Analysis, columns: list[int], weights: Any) -> Floats:
     names = [analysis.problem.layout.column_name(j) for j in columns]
     known = listed(map(repr, names), 30) or "none"
-    if isinstance(weights, Mapping) or hasattr(weights, "iloc"):  # a pandas Series goes by label
-        if unknown := [name for name, _ in weights.items() if name not in names]:
-            raise ValueError(
-                f"weights names {listed(map(repr, unknown))}, but the selected columns are {known}"
-            )
-        weights = [dict(weights.items()).get(name, 0.0) for name in names]
-    values = real_array("weights", weights, 1)
+    values = real_array("weights", by_name("weights", weights, names, 0.0), 1)
     if len(values) != len(names):
         raise ValueError(
             f"weights must have one entry for each selected column ({known}), got {len(values)}"
@@ -307,8 +302,13 @@ def coefficients(analysis: Analysis) -> Contrasts:
 
 def mean_at(analysis: Analysis, X: Any) -> Contrasts:
     problem, columns = analysis.problem, _columns(analysis, _target(analysis))
-    rows = problem.layout.encode(X, columns)
+    rows, labels = problem.layout.encode(X, columns)
     title = "The mean of y at each new row."
     return Contrasts(
-        tuple(range(len(rows))), title, analysis, columns, rows, float(problem.intercept)
+        tuple(range(len(rows)) if labels is None else labels),
+        title,
+        analysis,
+        columns,
+        rows,
+        float(problem.intercept),
     )

@@ -42,6 +42,7 @@ class Inference(_report.Reported):
         The rank that each term adds to the others.
     estimate : ndarray
         The least-squares coefficient, in the units of X and y. NaN for a term of several columns.
+        Where `df` is 0 it is one of many that fit equally well, and the interval is unbounded.
     adjusted_estimate : ndarray
         The median-unbiased estimate given the selection, computed when first read.
     statistic : ndarray

@@ -10,9 +10,19 @@ import numpy as np
 
 from selective._checks import Floats, Integers, listed, read_only
 from selective._procedures import Lasso, Procedure, Stepwise
-from selective._source import Levels, Source, read_source
+from selective._source import Levels, Source, by_name, read_source
 
 MAX_LEVELS = 1_000
+
+
+class DataOptions(NamedTuple):
+    """The arguments of a verb that shape the design."""
+
+    groups: Any
+    keep: Any
+    intercept: bool
+    missing: str
+    target: str = "selected"
 
 
 class Column(NamedTuple):
@@ -43,6 +53,10 @@ class Layout:
             else _dummy(self.sources[source], self.levels[source][level])
         )
 
+    def user_order(self) -> list[int]:
+        """The design's columns in the order of the user's, which grouping may have changed."""
+        return sorted(range(self.term_start[-1]), key=lambda j: self.column(j).source)
+
     def label(self, term: int) -> str:
         """A term's name for display. That of a two-level factor says which level is estimated."""
         name, (first, *others) = self.terms[term], self.columns_of([term])
@@ -65,7 +79,8 @@ class Layout:
     def find(self, argument: str, terms: Any) -> list[int]:
         """The positions of one named term or several, in order and without repeats."""
         found: set[int] = set()
-        for term in as_names(terms):
+        one_name = isinstance(terms, tuple) and terms in self.terms  # as a MultiIndex has them
+        for term in [terms] if one_name else as_names(terms):
             if (
                 isinstance(term, bool)
                 or not isinstance(term, Hashable)
@@ -82,26 +97,26 @@ class Layout:
         """The design's matrix, from the values of the source that the layout was made for."""
         return values if self.recipe is None else _expand(values, self.recipe)
 
-    def encode(self, X: Any, columns: list[int]) -> Floats:
-        """Some of the design's columns for new rows. A table's columns are matched by name."""
+    def encode(self, X: Any, columns: list[int]) -> tuple[Floats, Any]:
+        """Some of the design's columns for new rows, and the rows' labels if they have any."""
         recipe = [self.column(j) for j in columns]
         used = sorted({column.source for column in recipe})
         named = not isinstance(self.sources, range)
         new = read_source(X, [self.sources[j] for j in used] if named else None)
-        if named and not isinstance(new.names, range):
-            place = {source: k for k, source in enumerate(used)}
+        position = {name: k for k, name in enumerate(new.names)}
+        if not isinstance(new.names, range) and (named or position.keys() == set(self.sources)):
+            places = [position[self.sources[source]] for source in used]
         elif len(new.names) != len(self.sources):
             raise ValueError(f"X must have {len(self.sources)} columns, got {len(new.names)}")
         elif self.levels.keys() & used:
             raise TypeError("X must be a table, because the model has factors")
         else:
-            place = {source: source for source in used}
+            places = used
         values = np.empty((len(new.values), len(used)))
-        for k, source in enumerate(used):
-            values[:, k] = self._recode(
-                source, new.values[:, place[source]], new.levels.get(place[source])
-            )
-        return _expand(values, [Column(used.index(source), level) for source, level in recipe])
+        for k, (source, place) in enumerate(zip(used, places, strict=True)):
+            values[:, k] = self._recode(source, new.values[:, place], new.levels.get(place))
+        own = [Column(used.index(source), level) for source, level in recipe]
+        return _expand(values, own), new.index
 
     def _recode(self, source: int, values: Floats, levels: Levels | None) -> Floats:
         name, known = self.sources[source], self.levels.get(source)
@@ -113,18 +128,19 @@ class Layout:
                 raise TypeError(f"X must be numeric in column {name!r}, as it was when fitted")
             return values
         if levels is None:  # a factor with numbers for levels
-            numbers, values = np.unique(values, return_inverse=True)
-            levels = tuple(numbers.tolist())
+            numbers = np.unique(values)
+            levels, values = tuple(numbers.tolist()), np.searchsorted(numbers, values) * 1.0
         if unseen := [level for level in levels if level not in known]:
             raise ValueError(
                 f"X has levels in column {name!r} that the model has not seen: "
                 + listed(map(repr, unseen))
             )
-        return np.array([known.index(level) for level in levels], float)[values.astype(int)]
+        return np.array([known.index(level) for level in levels], float).take(values.astype(int))
 
 
 def as_names(terms: Any) -> list[Any]:
     """One name or several as a list of Python values."""
+    terms = terms.tolist() if isinstance(terms, np.ndarray) else terms
     if isinstance(terms, str) or not isinstance(terms, Iterable):
         terms = [terms]
     terms = terms.to_pylist() if hasattr(terms, "to_pylist") else terms
@@ -147,59 +163,67 @@ def counting(stop: int) -> Integers:
     return read_only(np.arange(stop, dtype=np.int64))
 
 
-def _group_labels(groups: Any, columns: int) -> list[Hashable]:
-    if isinstance(groups, str | dict | set) or not isinstance(groups, Iterable):
+def _group_labels(groups: Any, names: Sequence[Hashable]) -> list[Hashable]:
+    if isinstance(groups, str | set) or not isinstance(groups, Iterable):
         raise TypeError(f"groups must have one label for each column, got {reprlib.repr(groups)}")
-    labels = as_names(groups)
-    if len(labels) != columns:
-        raise ValueError(f"groups has {len(labels)} labels, but X has {columns} columns")
-    for j, label in enumerate(labels):
+    labels = as_names(by_name("groups", groups, names))
+    if len(labels) != len(names):
+        raise ValueError(f"groups has {len(labels)} labels, but X has {len(names)} columns")
+    for name, label in zip(names, labels, strict=True):
         if label is None or not isinstance(label, Hashable) or (label == label) is not True:
-            raise ValueError(f"groups has a missing or unusable label for column {j}: {label!r}")
+            raise ValueError(f"groups has a missing or unusable label for column {name!r}")
     return labels
 
 
-def _coded_levels(codes: Floats, size: int, every_level: bool, separate: bool) -> list[int]:
-    """The levels that get a column. Where dummies compete as separate terms, which they are and
-    their order depend on the rows alone, and not on how the levels are named or ordered."""
-    if size <= 2 or not separate:
-        return list(range(min(1, size - 1), size))
+def _separate_levels(codes: Floats, with_reference: bool) -> list[int]:
+    """The levels that compete as terms of their own. Which they are, and their order, depend on
+    the rows alone and not on how the levels are named or ordered."""
     _, first_row, counts = np.unique(codes, return_index=True, return_counts=True)
-    order = np.argsort(first_row)
-    return (order if every_level else np.delete(order, counts[order].argmax())).tolist()  # type: ignore[no-any-return]
+    order: list[int] = np.argsort(first_row).tolist()
+    if with_reference:
+        order.remove(max(order, key=lambda level: counts[level]))
+    return order
 
 
-def make_layout(source: Source, procedure: Procedure, groups: Any, keep: Any) -> Layout:
+def make_layout(source: Source, procedure: Procedure, options: DataOptions) -> Layout:
     names, levels = source.names, source.levels
-    if groups is None and not levels:
+    if options.groups is None and not levels:
         return Layout(names, levels, None, names, counting(len(names) + 1), source.backend)
 
-    separate = not isinstance(procedure, Stepwise)
-    labels = names if groups is None else _group_labels(groups, len(names))
-    if separate and len(set(labels)) < len(labels):
-        raise ValueError(
-            f"groups of several columns need Stepwise: {type(procedure).__name__} selects single columns"
-        )
-    # The elastic net and `keep` would take every level at once, and alias them all.
-    drops_aliased = not isinstance(procedure, Lasso) or procedure.l1_ratio == 1
+    joint = isinstance(procedure, Stepwise)
+    labels = names if options.groups is None else _group_labels(options.groups, names)
+    if not joint and len(set(labels)) < len(labels):
+        kind = type(procedure).__name__
+        raise ValueError(f"groups of several columns need Stepwise: {kind} selects single columns")
+    # These would fit every level of a factor at once, and with an intercept alias them all.
+    fits_all = options.target == "full" or (isinstance(procedure, Lasso) and procedure.l1_ratio < 1)
+
     terms: dict[Hashable, list[Column]] = {}
+    separate_dummies = False
     for j, label in enumerate(labels):
-        if j not in levels:
-            terms.setdefault(label, []).append(Column(j))
+        own = levels.get(j, ())
+        # The intercept stands for the first level. Without one, no level may be left out.
+        coded = range(options.intercept and len(own) > 1, len(own))
+        if joint or len(coded) < 2:
+            terms.setdefault(label, []).extend([Column(j, k) for k in coded] or [Column(j)])
             continue
-        every_level = drops_aliased and label not in as_names(keep)
-        for level in _coded_levels(source.values[:, j], len(levels[j]), every_level, separate):
-            name = _dummy(label, levels[j][level]) if separate and len(levels[j]) > 2 else label
-            if name != label and (name in labels or name in terms):
-                raise ValueError(
-                    f"X has a column or level that would also be named {name!r}: rename it"
-                )
-            terms.setdefault(name, []).append(Column(j, level))
+        separate_dummies = True
+        with_reference = options.intercept and (fits_all or label in as_names(options.keep))
+        for level in _separate_levels(source.values[:, j], with_reference):
+            name = _dummy(label, own[level])
+            if name in labels or name in terms:
+                raise ValueError(f"X has two columns or levels named {name!r}: rename one")
+            terms[name] = [Column(j, level)]
 
     recipe = [column for columns in terms.values() for column in columns]
     unchanged = not levels and all(j == column.source for j, column in enumerate(recipe))
     start = np.cumsum([0, *map(len, terms.values())], dtype=np.int64)
-    dummies = separate and any(len(own) > 2 for own in levels.values())
     return Layout(
-        names, levels, None if unchanged else recipe, tuple(terms), start, source.backend, dummies
+        names,
+        levels,
+        None if unchanged else recipe,
+        tuple(terms),
+        start,
+        source.backend,
+        separate_dummies,
     )

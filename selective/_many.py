@@ -1,25 +1,27 @@
 """Inference for many responses on one design."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selective import _core, _report
+from selective import _core, _notes, _report
 from selective._analysis import (
     REASONS,
     Options,
+    failures_of,
     make_options,
     make_problem,
     randomization_noise,
     workspace,
 )
 from selective._checks import Floats, Integers, floats, fraction, read_only
-from selective._data import make_data
+from selective._data import Data
 from selective._estimators import read_procedure
-from selective._notes import about_design
+from selective._layout import DataOptions
 from selective._parallel import Job, join_columns, run_job
 from selective._problem import Problem
 from selective._random import RandomSource, seed_of
@@ -27,7 +29,12 @@ from selective._source import read_responses, read_source
 
 _FIELDS = ("response", "term", "df", "estimate", "statistic", "log_pvalue", "log_naive_pvalue")
 _INTERVAL_FIELDS = ("lower", "upper", "adjusted_estimate")
-_Chunk = tuple[dict[str, NDArray[Any]], dict[int, str]]
+
+
+class _Chunk(NamedTuple):
+    columns: dict[str, NDArray[Any]]
+    failures: dict[int, str]
+    notes: Counter[str]  # with the number of responses that each concerns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,10 +126,17 @@ class _Tests(Job[_Chunk]):
             name: results[name].copy() for name in _FIELDS + _INTERVAL_FIELDS * bool(self.level)
         }
         columns["response"] += items.start
-        status = summaries["status"]
-        return columns, {
-            items[k]: REASONS[_core.STATUSES[status[k]]] for k in np.flatnonzero(status)
-        }
+        columns["terms"] = _lookup(problem.layout.terms, columns.pop("term"))
+
+        done, sizes = (
+            summaries["status"] == 0,
+            np.bincount(results["response"], minlength=len(items)),
+        )
+        outcomes = np.column_stack([summaries["candidate"], sizes, summaries["limited"]])[done]
+        notes = Counter({_notes.BINARY: int(_notes.is_binary(payload[done]).sum())})
+        for outcome, times in Counter(map(tuple, outcomes.tolist())).items():
+            notes.update(dict.fromkeys(_notes.about_size(problem, *outcome), times))
+        return _Chunk(columns, failures_of(summaries["status"], items), +notes)
 
 
 def infer_many(
@@ -174,7 +188,8 @@ def infer_many(
     >>> sel.infer_many(sel.Stepwise(2), X, Y)
     200 selective tests for 100 responses.
     """
-    request, source = read_procedure(procedure, intercept), read_source(X)
+    request = read_procedure(procedure, DataOptions(groups, keep, intercept, missing, target))
+    source = read_source(X)
     responses, names = read_responses("Y", Y, source)
     if responses.ndim != 2 or not responses.shape[1]:
         raise ValueError(f"Y must have shape (rows, responses), got {responses.shape}")
@@ -182,66 +197,53 @@ def infer_many(
     level = None if level is None else fraction("level", level)
     seed = seed_of(rng) if fraction("randomize", randomize, zero=True) else None
 
-    def job_for(y: Floats | None, size: int) -> tuple[_Tests, Any]:
-        data = make_data(
-            request.procedure,
-            source,
-            y,
-            groups=groups,
-            keep=keep,
-            intercept=request.intercept,
-            missing=missing,
-        )
+    def job_for(data: Data, size: int) -> _Tests:
         options = make_options(data, sigma, condition, target, randomize)
-        return _Tests(
-            make_problem(request.procedure, data, options, size), options, level, seed
-        ), data
+        return _Tests(make_problem(request.procedure, data, options, size), options, level, seed)
 
-    job, data = job_for(None, total)
+    def read_chunk(items: range) -> Floats:
+        chunk = floats("Y", data.own_rows(responses[:, items.start : items.stop]))
+        return np.ascontiguousarray(chunk.T)
 
-    def chunk(items: range) -> Floats:
-        return np.ascontiguousarray(
-            floats("Y", data.own_rows(responses[:, items.start : items.stop])).T
-        )
-
-    parts, failures = [], {}
-    for part, failed in run_job(
-        job, total, job.problem.rows, n_jobs=n_jobs, progress=progress, payload=chunk
-    ):
-        part["terms"] = _lookup(data.layout.terms, part.pop("term"))
-        parts.append(part)
-        failures.update(failed)
-
-    incomplete = [
-        k for k, why in failures.items() if missing == "drop" and why == REASONS["not finite"]
-    ]
-    for k in incomplete:
+    def with_own_rows(k: int) -> _Chunk:
         y = floats("Y", responses[:, k])
         try:
-            own_job, own_data = job_for(y, 1)
-            part, failed = own_job.run(range(k, k + 1), np.array(own_data.own_rows(y))[None])
+            own = request.data(source, y)
+            chunk = job_for(own, 1).run(range(k, k + 1), np.array(own.own_rows(y))[None])
         except ValueError as error:
-            failures[k] = str(error)
-            continue
-        part["terms"] = _lookup(own_data.layout.terms, part.pop("term"))
-        parts.append(part)
-        del failures[k]
-        failures.update(failed)
+            return _Chunk({}, {k: str(error)}, Counter())
+        chunk.notes["Dropped further rows, in which the response is missing."] = 1
+        return chunk
 
-    columns = join_columns(parts)
-    notes = (*data.notes, *about_design(job.problem))
+    data = request.data(source, None)
+    job = job_for(data, total)
+    chunks = list(
+        run_job(job, total, job.problem.rows, n_jobs=n_jobs, progress=progress, payload=read_chunk)
+    )
+    failures = {k: why for chunk in chunks for k, why in chunk.failures.items()}
+    incomplete = [k for k, why in failures.items() if why == REASONS["not finite"]]
+    for k in incomplete if missing == "drop" else ():
+        chunks.append(with_own_rows(k))
+        del failures[k]
+        failures.update(chunks[-1].failures)
+
+    columns = join_columns([chunk.columns for chunk in chunks if chunk.columns])
     if incomplete:
         order = np.argsort(columns["response"], kind="stable")
         columns = {name: column[order] for name, column in columns.items()}
-        notes += (f"Dropped further rows for {len(incomplete)} responses with missing values.",)
     columns["pvalue"] = np.exp(columns["log_pvalue"])
     columns["naive_pvalue"] = np.exp(columns.pop("log_naive_pvalue"))
+
+    counts = sum((chunk.notes for chunk in chunks), Counter[str]())
+    notes = [*data.notes, *_notes.about_design(job.problem)]
+    notes += [f"For {times:,} of the responses: {note}" for note, times in sorted(counts.items())]
+    notes += [_notes.randomization(job.options, seed)] if randomize else []
     return ManyInferences(
         **{name: read_only(column) for name, column in columns.items()},
         level=level,
         failures=failures,
         response_names=names or range(total),
         seed=seed,
-        notes=notes,
+        notes=tuple(notes),
         _backend=data.layout.backend,
     )

@@ -1,11 +1,12 @@
 """What a result says in words: about the data, the selection, and how it was tested."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from selective._analysis import Analysis, Options
-from selective._checks import Floats, listed
+from selective._checks import Flags, Floats, listed
 from selective._data import Data
 from selective._problem import Problem
 
@@ -30,7 +31,7 @@ def about_design(problem: Problem) -> Iterator[str]:
             yield f"Constant columns, which add nothing: {_names(problem, constant)}."
         if twins := [f"{name(j)!r} (of {name(twin[j])!r})" for j in degenerate if twin[j] >= 0]:
             yield (
-                f"Columns that are a duplicate or a multiple of an earlier one: {listed(twins, 20)}. "
+                f"Duplicates or multiples of an earlier column: {listed(twins, 20)}. "
                 "Each is aliased with it, so their effects cannot be told apart."
             )
     if problem.layout.separate_dummies:
@@ -40,12 +41,21 @@ def about_design(problem: Problem) -> Iterator[str]:
         )
 
 
+BINARY = (
+    "y is binary (it takes two values, as a 0/1 response does). The tests assume normal errors of "
+    "equal variance, so here they are only approximate."
+)
+
+
+def is_binary(responses: Floats) -> Any:
+    """For each row."""
+    least, most = responses.min(axis=1), responses.max(axis=1)
+    return ((least == responses.T) | (most == responses.T)).all(axis=0)
+
+
 def about_response(y: Floats) -> Iterator[str]:
-    if len(set(y[:3].tolist())) < 3 < len(y) and len(np.unique(y)) == 2:
-        yield (
-            "y is binary (it takes two values, as a 0/1 response does). The tests assume normal "
-            "errors of equal variance, so here they are only approximate."
-        )
+    if len(set(y[:3].tolist())) < 3 and is_binary(y[None])[0]:
+        yield BINARY
 
 
 def about_size(problem: Problem, chosen: int, terms: int, limited: bool) -> Iterator[str]:
@@ -53,13 +63,13 @@ def about_size(problem: Problem, chosen: int, terms: int, limited: bool) -> Iter
     added = terms - (len(problem.kept) - free)
     if plan.method == "lasso":
         if plan.rule and 0 < chosen == plan.candidates - 1 and added < free:
-            yield "CV chose the smallest alpha, so the grid's limit decided the size: see eps and alphas."
+            yield "CV chose the smallest alpha, so the grid's limit (see eps) decided the size."
     elif plan.rule:
         if chosen + 1 == plan.steps < free:
-            yield f"CV chose the largest size that it tried, so the limit max_steps={plan.steps} decided the size."
+            yield f"CV chose its largest size: the limit max_steps={plan.steps} decided the size."
     elif not plan.criterion:
         if added < plan.steps:
-            yield f"The path ended after {added} of {plan.steps} steps: no other term adds anything."
+            yield f"The path ended after {added} of {plan.steps} steps: no other term adds rank."
     elif limited:
         yield (
             f"A limit decided the size: {plan.criterion.upper()} would have gone on, but stops at "
@@ -69,37 +79,35 @@ def about_size(problem: Problem, chosen: int, terms: int, limited: bool) -> Iter
         yield f"The limit max_steps={plan.steps} may have decided the size."
 
 
+def _aliased(analysis: Analysis) -> list[Hashable]:
+    """Columns that are combinations of several earlier ones. A whitened group is named whole."""
+    problem, layout = analysis.problem, analysis.problem.layout
+    searchable = problem.columns < min(problem.shape.dimensions, _MOST_COLUMNS_SEARCHED)
+    if layout.separate_dummies or not searchable:
+        return []
+    _, adds_rank = analysis.engine().fit(np.ones_like(problem.kept), False)
+    adds_rank[problem.design.degenerate_columns()] = True  # they have notes of their own
+    aliased = np.flatnonzero(~adds_rank).tolist()
+    own = _in_own_basis(problem, aliased)
+    terms = np.searchsorted(layout.term_start, sorted(set(aliased) - set(own)), "right") - 1
+    return [*map(layout.column_name, own), *(layout.terms[term] for term in np.unique(terms))]
+
+
 def about_tests(analysis: Analysis) -> Iterator[str]:
     problem, results = analysis.problem, analysis.results
-    if (
-        problem.columns < min(problem.shape.dimensions, _MOST_COLUMNS_SEARCHED)
-        and not problem.layout.separate_dummies
-    ):
-        _, adds_rank = analysis.engine().fit(np.ones_like(problem.kept), False)
-        aliased = set(np.flatnonzero(~adds_rank).tolist()) - set(
-            problem.design.degenerate_columns()
+    if names := _aliased(analysis):
+        yield (
+            "Aliased with earlier columns, exactly or to a condition number above 5e6, and left "
+            f"out of any fit that has those: {listed(map(repr, names), 20)}."
         )
-        own = _in_own_basis(problem, sorted(aliased))
-        terms = (
-            np.searchsorted(problem.layout.term_start, sorted(aliased.difference(own)), "right") - 1
-        )
-        names = [
-            *map(problem.layout.column_name, own),
-            *(problem.layout.terms[t] for t in np.unique(terms)),
-        ]
-        if names:
-            yield (
-                "Aliased with earlier columns, exactly or to a condition number above 5e6, and "
-                f"left out of any fit that has those: {listed(map(repr, names), 20)}."
-            )
 
-    def terms_where(flags: object) -> str:
+    def terms_where(flags: Flags) -> str:
         return listed(repr(problem.layout.terms[term]) for term in results["term"][flags])
 
     if redundant := terms_where(results["df"] == 0):
         yield (
-            f"These terms add no rank to the others, so nothing can be tested and p is 1: {redundant}. "
-            "They are constant or aliased in the rows used."
+            f"These terms are constant or aliased in the rows used: {redundant}. They add no rank "
+            "to the others, so p is 1, and an estimate is one of many that fit equally well."
         )
     if tied := terms_where(results["tied"] != 0):
         yield (
@@ -114,7 +122,7 @@ def about_parts(part: Data, purpose: str) -> Iterator[str]:
     for source, levels in layout.levels.items():
         coded = {c.level: j for j, c in enumerate(layout.recipe or ()) if c.source == source}
         dummies = part.matrix[:, list(coded.values())]
-        present = dict(zip(coded, dummies.any(axis=0), strict=True))
+        present = dict(zip(coded, map(np.any, dummies.T), strict=True))
         reference = not dummies.any(axis=1).all()
         lacking += [
             f"{level!r} of {layout.sources[source]!r}"
@@ -130,7 +138,7 @@ def about_parts(part: Data, purpose: str) -> Iterator[str]:
 
 def conditioning(problem: Problem, options: Options) -> str:
     if not problem.has_choice:
-        return "Nothing was left to select, so these are the ordinary tests."
+        return "Nothing was left to select, so the tests need no adjustment."
     if options.condition == "model":
         tuned = ", whichever size or penalty cross-validation chose on the way" * bool(
             problem.plan.rule
@@ -161,11 +169,16 @@ def sigma_treatment(analysis: Analysis, truncated: bool) -> str:
         )
     basis = f"against the residual of {model} ({dfd} degrees of freedom)"
     assumption = " if that model misses no true variable" * (options.source == "selected")
+    differs = (
+        options.source == "full" != options.target
+        and analysis.summary["rank"] < analysis.problem.columns
+    )
+    naive = " Naive p-values use the selected model's residual." * bool(differs)
     if not truncated:
-        return f"Sigma is unknown: F tests {basis}, exact{assumption}."
+        return f"Sigma is unknown: F tests {basis}, exact{assumption}.{naive}"
     return (
         f"Sigma is unknown: truncated F tests {basis}, whose p-values are exact{assumption}. The "
-        f"intervals are approximate, because they estimate sigma from {estimate}."
+        f"intervals are approximate, because they estimate sigma from {estimate}.{naive}"
     )
 
 
@@ -179,8 +192,7 @@ def randomization(options: Options, seed: int | None) -> str:
 
 def long_intervals(terms: Sequence[Hashable]) -> str:
     return (
-        f"The interval is more than ten times the naive one for {listed(map(repr, terms))}: a small "
-        "change in the estimate would have changed the selection, which leaves little information "
-        "about the effect. Randomized selection (randomize=0.2) bounds the length, if chosen "
-        "before looking at the results."
+        f"The interval is more than ten times the naive one for {listed(map(repr, terms))}: a "
+        "small change in the estimate would have changed the selection, which leaves little "
+        "information about the effect. randomize=0.2 bounds the length, if chosen beforehand."
     )

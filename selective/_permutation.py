@@ -8,6 +8,7 @@ import numpy as np
 from selective import _core, _plots, _report
 from selective._analysis import REASONS, Analysis, Options, make_problem, workspace
 from selective._checks import Floats, count, read_only
+from selective._layout import DataOptions
 from selective._parallel import Job, run_job
 from selective._problem import Problem
 from selective._random import RandomSource, seed_of, stream
@@ -48,14 +49,12 @@ class PermutationTest:
 
     def __repr__(self) -> str:
         null = self.null_distribution
-        return _report.paragraphs(
-            [
-                f"R^2 = {self.statistic:.4g}, p = {self.pvalue:.4g} from {len(null):,} permutations. "
-                f"Selection alone gives a median R^2 of {np.median(null):.3g}, and one time in twenty "
-                f"more than {np.quantile(null, 0.95):.3g}.",
-                *self.selection.notes,
-            ]
+        text = (
+            f"R^2 = {self.statistic:.4g}, p = {self.pvalue:.4g} from {len(null):,} permutations. "
+            f"Selection alone gives a median R^2 of {np.median(null):.3g}, and one time in twenty "
+            f"more than {np.quantile(null, 0.95):.3g}."
         )
+        return _report.paragraphs([text, *self.selection.notes])
 
 
 @dataclass(eq=False)
@@ -123,7 +122,9 @@ def permutation_test(
     0.01
     """
     draws, seed = count("n_resamples", n_resamples, 1, 10**9), seed_of(rng)
-    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
+    request, data, response = read_inputs(
+        procedure, X, y, DataOptions(groups, keep, intercept, missing)
+    )
     problem = make_problem(request.procedure, data, Options(), draws)
     analysis = Analysis(problem, response, Options(), "select")
     selection = request.compared(make_selection(analysis))

@@ -22,8 +22,12 @@ _MOST_NAIVE_LENGTHS = 6  # shown on either side, so that one long interval hides
 
 
 def _axes(ax: "Axes | None", height: float = 4.0) -> "Axes":
-    if ax is not None:
+    from matplotlib.axes import Axes
+
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise TypeError(f"ax must be Matplotlib axes, got {ax!r}")
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
@@ -54,7 +58,7 @@ def intervals(
     ax.axvline(0, color="black", linewidth=0.8)
     labels = [
         str(term) if has else f"{term} (no interval)"
-        for term, has in zip(terms, shown, strict=True)
+        for term, has in zip(terms, map(np.all, np.isfinite(naive)), strict=True)
     ]
     ax.set_yticks(rows, labels, parse_math=False, usetex=False)
     ax.set_ylim(max(len(terms), 1) - 0.5, -0.5)
@@ -100,7 +104,8 @@ def truncated_density(
         region, observed = np.sign(region) * np.sqrt(abs(region)), np.sqrt(observed)
     scale = np.sqrt(1 + g)
     law, name = _null_law(region / scale, df, dfd, g)
-    reach = 1.1 * max(abs(observed), abs(region).min(), df**0.5) + 3
+    nearest = abs(np.clip(0, *region.T)).min()
+    reach = 1.1 * max(abs(observed), nearest, df**0.5) + 3
     edges = np.linspace(-reach if region[0, 0] < 0 else 0, reach, 2001)
     density = np.diff(law.cdf(edges / scale)) / np.diff(edges)
     for k, (low, high) in enumerate(np.clip(region, edges[0], reach)):

@@ -28,7 +28,7 @@ class Problem:
         self.rows, self.columns = data.matrix.shape
         matrix, term_start = data.matrix, data.layout.term_start
 
-        self.folds = procedure.cv and make_folds(procedure.cv, matrix, data.total_rows, data.rows)
+        self.folds = make_folds(procedure.cv, matrix, data.origin) if procedure.cv else None
         self.shape = data.shape(self.folds.largest if self.folds else 0)
         self.plan = procedure.plan(self.shape)
 

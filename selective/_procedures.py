@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from selective._checks import Floats, count, flag, fraction, one_of, positive, read_only, real_array
-from selective._folds import CV
+from selective._folds import CV, Origin, make_folds
 
 MAX_STEPS = 5_000
 MAX_ALPHAS = 2_000
@@ -88,7 +88,8 @@ class _Path(_Procedure):
             steps = min(self.max_steps, shape.free_terms)
             _require_room("max_steps", steps, room, shape)
             return steps
-        _require_room("steps", min(1, shape.free_terms), room, shape)
+        if shape.free_terms and room < 1:
+            raise ValueError("X has too few rows to train on, given the folds and the kept terms")
         fits = shape.columns - shape.kept_columns < room
         most = shape.free_terms if fits else max(room // 4, min(5, room - 1), 1)
         return min(most, shape.free_terms, _DEFAULT_CV_STEPS)
@@ -260,7 +261,7 @@ class Lasso(_Procedure):
         )
         return Plan(
             "lasso",
-            self.cv and self.cv.rule,
+            self.cv.rule if self.cv else None,
             len(alphas),
             alphas=alphas,
             relative=relative,
@@ -275,3 +276,13 @@ def _grid(size: int, eps: float) -> Floats:
 
 
 Procedure: TypeAlias = Stepwise | LAR | Lasso
+
+
+def with_fixed_folds(procedure: Procedure, matrix: Floats, origin: Origin) -> Procedure:
+    """The same procedure, with one draw of its splitter's folds in place of the splitter."""
+    if not (procedure.cv and hasattr(procedure.cv.folds, "split")):
+        return procedure
+    cv = CV(make_folds(procedure.cv, matrix, origin).labels, rule=procedure.cv.rule)
+    if isinstance(procedure, Lasso):
+        return dataclasses.replace(procedure, alpha=cv)
+    return dataclasses.replace(procedure, steps=cv)

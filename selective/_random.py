@@ -19,6 +19,8 @@ _OUR_KEY = 0x5E1EC71E
 
 def seed_of(rng: RandomSource) -> int:
     """An integer that, passed as `rng`, repeats the result."""
+    if type(rng) is int and rng >= 0:
+        return rng
     if rng is None:
         return secrets.randbits(63)
     if isinstance(rng, np.random.RandomState):

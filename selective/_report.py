@@ -98,16 +98,16 @@ class Reported:
         return self._report().html()
 
 
-def to_frame(columns: Mapping[str, Any], backend: str) -> Any:
+def to_frame(columns: Mapping[str, Any], backend: Any) -> Any:
     one_of("backend", backend, ("pandas", "polars", "pyarrow"))
 
     def plain(values: Any) -> Any:
         if isinstance(values, np.ndarray) and values.dtype != object:
             return np.array(values)
-        # Only pandas holds names of mixed types in one column.
-        mixed = backend != "pandas" and len(set(map(type, values))) > 1
-        return list(map(str, values) if mixed else values)
+        # Only pandas holds names of mixed or compound types in a column.
+        simple = backend == "pandas" or set(map(type, values)) in ({int}, {float})
+        return list(values if simple else map(str, values)) or np.array([], str)
 
     return nw.from_dict(
         {name: plain(v) for name, v in columns.items()}, backend=backend
-    ).to_native()  # type: ignore[arg-type]
+    ).to_native()

@@ -79,7 +79,7 @@ class Selection:
 
     def predict(self, X: Any) -> Floats:
         """Predict y for new rows. A table needs only the selected columns, in any order."""
-        return self._layout.encode(X, self._columns) @ self.coef + self.intercept
+        return self._layout.encode(X, self._columns)[0] @ self.coef + self.intercept
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the cross-validation curve, with the chosen candidate marked."""
@@ -119,7 +119,7 @@ def make_selection(analysis: Analysis) -> Selection:
         problem.procedure,
         tuple([names[term] for term in positions]),
         tuple([names[term] for term in order]),
-        problem.folds and problem.folds.labels,
+        problem.folds.labels if problem.folds else None,
         candidates,
         cv_error,
         chosen if plan.rule else None,

@@ -6,17 +6,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from selective import _core, _report
 from selective._analysis import REASONS, Analysis, Options, make_options, make_problem
 from selective._checks import Floats, fraction, one_of, read_only
 from selective._data import Data
-from selective._notes import about_design
+from selective._layout import DataOptions
+from selective._notes import about_design, about_response
 from selective._problem import Problem
 from selective._procedures import LAR, Lasso, Stepwise
 from selective._verbs import read_inputs
 from selective.distributions import truncated_norm
+
+_EXACTNESS = {
+    "known": "Sigma is known, and the tests are exact.",
+    "full": "They are exact truncated F tests against the residual of the model with all columns.",
+    "selected": (
+        "They are truncated F tests against the residual of each step's model, exact only where "
+        "that model misses no true variable."
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,24 +104,19 @@ def _knots(analysis: Analysis) -> tuple[list[int], Floats, Floats]:
     columns, signs = [j for j, _ in picks], np.array([sign for _, sign in picks])
     centred = analysis.y[problem.row_order] - analysis.summary["y_mean"]
     # The k-th coefficient of X'y - knot * signs, in the first k columns, is zero at the k-th knot.
-    r = np.linalg.qr(np.column_stack([problem.design.x[:, columns], centred]), mode="r")[
-        : len(picks)
-    ]
-    slopes = linalg.solve_triangular(r[:, :-1], signs, trans="T")[signs != 0]
+    r: Any = np.linalg.qr(np.column_stack([problem.design.x[:, columns], centred]), mode="r")
+    r = r[: len(picks)]
+    slopes = np.linalg.solve(r[:, :-1].T, signs)[signs != 0]
     knots = r[signs != 0, -1] / slopes
     return [j for j, sign in picks if sign], np.append(knots, 0.0), 1 / abs(slopes)
 
 
 def _spacing(knots: Floats, sd: Floats) -> Floats:
-    above = np.append(np.inf, knots)
-    return np.array(
-        [
-            truncated_norm([knots[k + 1], above[k]], scale=sd[k]).logsf(knots[k])
-            if knots[k + 1] < knots[k] * (1 - 1e-10) and knots[k] < above[k] * (1 - 1e-10)
-            else 0.0
-            for k in range(len(sd))
-        ]
-    )
+    above, log_pvalue = np.append(np.inf, knots), np.zeros(len(sd))
+    apart = knots < above[:-1] * (1 - 1e-10)  # a tie between knots leaves nothing to test
+    for k in np.flatnonzero(apart[:-1] & apart[1:]):
+        log_pvalue[k] = truncated_norm([knots[k + 1], above[k]], scale=sd[k]).logsf(knots[k])
+    return log_pvalue
 
 
 def _sigma_of_full_model(analysis: Analysis, test: str) -> tuple[float, int]:
@@ -135,13 +139,13 @@ def _from_knots(
     )
     if test == "spacing":
         log_pvalue = _spacing(knots, sigma * sd)
-        note = "Each knot is truncated to those on either side of it, which is conservative or exact with sigma known."
+        note = "Each knot is truncated to those on either side, which approximates the exact test."
     else:
         statistic = np.maximum(knots[:-1] * (knots[:-1] - knots[1:]), 0) / (sigma * sd) ** 2
         # Exp(1), or F(2, dfd) with sigma estimated.
         log_pvalue = -dfd / 2 * np.log1p(2 * statistic / dfd) if dfd else -statistic
-        note = "The covariance test is asymptotic, and its null is that the model so far has every true variable."
-    estimated = f" Sigma is estimated from the model with all columns as {sigma:.4g}, so p-values are approximate."
+        note = "The test is asymptotic, and its null is that all true variables are in already."
+    estimated = f" Sigma is estimated from the model with all columns as {sigma:.4g}."
     return order, log_pvalue, note + estimated * bool(dfd)
 
 
@@ -190,7 +194,9 @@ def sequential(
     >>> steps.forward_stop(0.05)
     5
     """
-    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
+    request, data, response = read_inputs(
+        procedure, X, y, DataOptions(groups, keep, intercept, missing)
+    )
     path = request.procedure
     if isinstance(path, Lasso) or getattr(path, "direction", "forward") != "forward":
         raise ValueError(
@@ -206,12 +212,12 @@ def sequential(
     if test == "exact":
         problem = make_problem(dataclasses.replace(path, steps=steps), data, options)
         order, log_pvalue = _exact(problem, response, options)
-        note = "Each test is conditional on the path so far, and is exact."
+        note = f"Each test is conditional on the path so far. {_EXACTNESS[options.source]}"
     else:
         shape = data.shape()  # the last test needs the next knot too
         longer = min(steps + 1, shape.free_terms, shape.dimensions - shape.kept_columns)
         problem = make_problem(LAR(longer), data, Options())
         order, log_pvalue, note = _from_knots(problem, response, options, test)
     terms = tuple(data.layout.terms[term] for term in order[:steps])
-    notes = (note, *data.notes, *about_design(problem))
+    notes = (note, *data.notes, *about_design(problem), *about_response(response))
     return Sequential(terms, read_only(log_pvalue[:steps]), test, notes, data.layout.backend)

@@ -9,15 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selective import _core, _plots, _report
-from selective._analysis import REASONS, Options, make_options, make_problem, workspace
-from selective._checks import Floats, count, flag, fraction, one_of, positive, read_only, real_array
-from selective._data import Data, make_data
+from selective._analysis import Options, failures_of, make_options, make_problem, workspace
+from selective._checks import (
+    Floats,
+    count,
+    flag,
+    fraction,
+    listed,
+    one_of,
+    positive,
+    read_only,
+    real_array,
+)
 from selective._estimators import Request, read_procedure
 from selective._inference import naive_intervals
+from selective._layout import DataOptions, Layout, as_names
 from selective._parallel import Job, join_columns, run_job
 from selective._problem import Problem
 from selective._random import RandomSource, seed_of, stream
-from selective._source import read_source
+from selective._source import by_name, read_source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,8 +130,9 @@ class Simulation(_report.Reported):
     def _report(self) -> _report.Report:
         columns = {name: list(map(_report.number, row)) for name, row in self._measures().items()}
         title = (
-            f"{self.n_runs:,} runs selected {int(self.null.sum()):,} null and {int((~self.null).sum()):,} other "
-            f"terms. Tests are at level {1 - self.level:.3g}, and intervals at {_report.percent(self.level)}."
+            f"{self.n_runs:,} runs selected {int(self.null.sum()):,} null and "
+            f"{int((~self.null).sum()):,} other terms. Tests are at level {1 - self.level:.3g}, "
+            f"and intervals at {_report.percent(self.level)}."
         )
         footer = [f"{len(self.failures):,} runs failed: see `failures`."] * bool(self.failures)
         return _report.Report(title, {"method": list(self.pvalue), **columns}, footer)
@@ -142,11 +153,29 @@ class _Model:
     true: NDArray[np.bool_]  # by term
 
 
+def _coefficients(layout: Layout, given: Any) -> Floats:
+    """In the order of the design's columns."""
+    order: Any = slice(None)
+    names = layout.sources
+    if layout.recipe is not None:
+        order = layout.user_order()
+        names = [layout.column_name(j) for j in order]
+    values = real_array("coef", by_name("coef", given, names, 0.0), 1)
+    if len(values) != len(names):
+        raise ValueError(
+            f"coef must have one entry for each of the {len(names)} columns "
+            f"({listed(map(repr, names), 30)}), or map their names to values, got {len(values)}"
+        )
+    coef = np.empty(len(names))
+    coef[order] = values
+    return coef
+
+
 @dataclass(eq=False)
 class _Runs(Job[tuple[_Columns, dict[int, str]]]):
     request: Request
     draw_design: Callable[[np.random.Generator], Any] | None
-    coef: Floats
+    coef: Any
     sigma: float
     noise: Callable[[np.random.Generator, int], Any] | None
     methods: tuple[str, ...]
@@ -154,31 +183,20 @@ class _Runs(Job[tuple[_Columns, dict[int, str]]]):
     intervals: bool
     seed: int
     test_options: dict[str, Any]
-    data_options: dict[str, Any]
     fixed: _Model | None = None
 
     def model_of(self, X: Any, responses: int) -> _Model:
-        procedure = self.request.procedure
-        data: Data = make_data(
-            procedure, read_source(X), None, intercept=self.request.intercept, **self.data_options
-        )
+        data = self.request.data(read_source(X), None)
         options = make_options(data, **self.test_options)
-        problem, layout = make_problem(procedure, data, options, responses), data.layout
-        if len(self.coef) != problem.columns:
-            raise ValueError(
-                f"coef must have one entry for each of the design's {problem.columns} columns, got {len(self.coef)}"
-            )
-        # coef follows the user's columns, which grouping may have reordered.
-        sources = (
-            [layout.column(j).source for j in range(problem.columns)] if layout.recipe else None
+        problem, layout = (
+            make_problem(self.request.procedure, data, options, responses),
+            data.layout,
         )
-        coef = (
-            self.coef
-            if sources is None
-            else self.coef[np.argsort(np.argsort(sources, kind="stable"))]
-        )
+        coef = _coefficients(layout, self.coef)
         true = np.add.reduceat(coef != 0, layout.term_start[:-1]) > 0
-        return _Model(problem, options, np.einsum("ij,j->i", data.matrix, coef), true)
+        # An offset changes no target, and would hide which of them are zero.
+        mean = np.einsum("ij,j->i", data.matrix - data.intercept * data.matrix[0], coef)
+        return _Model(problem, options, mean, true)
 
     def _engines(self, model: _Model) -> dict[str, _core.Engine]:
         design, plan = model.problem.design, model.problem.plan
@@ -239,9 +257,7 @@ class _Runs(Job[tuple[_Columns, dict[int, str]]]):
             columns[f"lower {name}"], columns[f"upper {name}"] = (
                 ends if self.intervals else np.full_like(ends, np.nan)
             )
-        return columns, {
-            runs[k]: REASONS[_core.STATUSES[status[k]]] for k in np.flatnonzero(status)
-        }
+        return columns, failures_of(status, runs)
 
     def run(self, items: range, payload: None) -> tuple[_Columns, dict[int, str]]:
         streams = [stream(self.seed, "simulate", run) for run in items]
@@ -292,8 +308,9 @@ def simulate(
     X : array_like, data frame, (rows, columns) or callable
         A fixed design, the shape of a standard normal one that is drawn anew for each run, or a
         function that draws one from a ``numpy.random.Generator``.
-    coef : array_like
-        One coefficient for each column. A factor takes one for each of its dummies.
+    coef : array_like or mapping
+        One coefficient for each column, or a mapping from some of their names. A factor takes one
+        for each of its dummies, which are named like ``"race[white]"``.
     sigma : float, default 1
     n_runs : int, default 1000
     noise : callable, optional
@@ -323,9 +340,10 @@ def simulate(
     >>> noise_only.type1_error["adjusted"] < 0.1 < 0.8 < noise_only.type1_error["naive"]
     True
     """
-    request, sigma = read_procedure(procedure, intercept), positive("sigma", sigma)
+    request = read_procedure(procedure, DataOptions(groups, keep, intercept, missing, target))
+    sigma = positive("sigma", sigma)
     n_runs, level, seed = count("n_runs", n_runs, 1, 10**9), fraction("level", level), seed_of(rng)
-    names = [methods] if isinstance(methods, str) else list(methods)
+    names = as_names(methods)
     chosen = tuple(dict.fromkeys(one_of("methods", name, _ALL_METHODS) for name in names or [""]))
     if noise is not None and not callable(noise):
         raise TypeError("noise must be a function of (rng, rows) that draws the errors")
@@ -340,9 +358,9 @@ def simulate(
             np.random.Generator.standard_normal, size=[count("X's shape", n, 1) for n in X]
         )
     job = _Runs(
-        Request(request.procedure, request.intercept),
+        request,
         draw_design,
-        real_array("coef", coef, 1),
+        coef,
         sigma,
         noise,
         chosen,
@@ -350,7 +368,6 @@ def simulate(
         flag("intervals", intervals),
         seed,
         {"sigma": told, "target": target, "randomize": randomize},
-        {"groups": groups, "keep": keep, "missing": missing},
     )
     first = (
         job.model_of(draw_design(stream(seed, "simulate")), 1)
@@ -363,11 +380,12 @@ def simulate(
         list(run_job(job, n_runs, first.problem.rows, n_jobs=n_jobs, progress=progress))
     )
     columns = {name: read_only(column) for name, column in columns.items()}
-    shared = [columns[name] for name in ("run", "term", "target", "null", "true")]
     pvalue, lower, upper = (
         {m: columns[f"{kind} {m}"] for m in chosen} for kind in ("pvalue", "lower", "upper")
     )
-    run, term, targets, null, true = shared
+    run, term, targets, null, true = map(
+        columns.__getitem__, ("run", "term", "target", "null", "true")
+    )
     return Simulation(
         run,
         term,

@@ -26,6 +26,8 @@ class Source(NamedTuple):
 def _as_frame(name: str, table: Any) -> nw.DataFrame[Any] | None:
     if isinstance(table, np.ndarray | list | tuple):
         return None
+    if hasattr(table, "to_struct_array"):  # Arrow; narwhals takes a record batch only this way
+        table = nw.from_arrow(table, backend="pyarrow").to_native()
     try:
         frame = nw.from_native(table, pass_through=True, allow_series=True)
     except DuplicateError as error:
@@ -49,6 +51,9 @@ def _factor(column: nw.Series[Any]) -> tuple[Floats, Levels]:
         column.cat.get_categories().to_list() if column.dtype in (nw.Categorical, nw.Enum) else []
     )
     levels = [level for level in declared if level in present] or sorted(present, key=str)
+    text = [level for level in levels if isinstance(level, str)]
+    if not declared and 0 < len(text) < len(levels):
+        raise TypeError(f"column {column.name!r} mixes numbers with text, such as {text[0]!r}")
     position = {level: float(k) for k, level in enumerate(levels)}
     codes = np.full(len(column), np.nan)
     codes[~missing] = list(map(position.__getitem__, labels))
@@ -111,7 +116,7 @@ def read_source(X: Any, wanted: Sequence[Hashable] | None = None) -> Source:
     if frame is None:
         values = floats("X", X)
         if values.ndim != 2:
-            hint = ". For one column, pass X.reshape(-1, 1)" if values.ndim == 1 else ""
+            hint = ". Use X[:, None] for one column, or X[None] for one row" * (values.ndim == 1)
             raise ValueError(f"X must have rows and columns, got shape {values.shape}{hint}")
         return Source(values, {}, range(values.shape[1]))
     if wanted is None:
@@ -120,20 +125,34 @@ def read_source(X: Any, wanted: Sequence[Hashable] | None = None) -> Source:
     if absent := [name for name in wanted if name not in position]:
         raise ValueError(f"X lacks columns that the model uses: {listed(map(repr, absent))}")
     if not wanted:
-        return Source(np.empty((len(frame), 0)), {}, ())
+        return Source(np.empty((len(frame), 0)), {}, (), nw.maybe_get_index(frame))
     return _read_frame("X", frame[:, [position[name] for name in wanted]])
 
 
-def _aligned(name: str, values: Floats, own: Any, index: Any) -> Floats:
+def aligned(name: str, values: Any, own: Any, index: Any) -> Any:
+    """Values with pandas' row labels `own`, in the order of X's `index`."""
     if own is None or index is None or own.equals(index):
         return values
     if own.is_unique and index.is_unique and (rows := own.get_indexer(index)).min() >= 0:
-        aligned: Floats = values[rows]
-        return aligned
+        return values[rows]
     raise ValueError(
         f"{name}'s index differs from X's, and the rows cannot be matched by label. Align them, "
         f"or pass {name}.to_numpy() to pair them by position."
     )
+
+
+def by_name(argument: str, values: Any, names: Sequence[Hashable], default: Any = None) -> Any:
+    """A mapping's or a labelled Series' values in the order of `names`. Others are left alone."""
+    numbered = hasattr(values, "iloc") and list(values.index) == list(range(len(values)))
+    if not hasattr(values, "items") or (numbered and not set(values.index) <= set(names)):
+        return values
+    given = dict(values.items())
+    if unknown := given.keys() - set(names):
+        raise ValueError(
+            f"{argument} names {listed(sorted(map(repr, unknown)))}, but the columns are "
+            + (listed(map(repr, names), 30) or "none")
+        )
+    return [given.get(name, default) for name in names]
 
 
 def read_responses(name: str, Y: Any, source: Source) -> tuple[Any, Sequence[Hashable] | None]:
@@ -147,15 +166,17 @@ def read_responses(name: str, Y: Any, source: Source) -> tuple[Any, Sequence[Has
         for j, own in levels.items():
             if not all(isinstance(level, bool | np.bool_) for level in own):
                 raise TypeError(
-                    f"{name} must be numeric, but has the levels {listed(map(repr, own))}"
+                    f"{name} must be numeric, but {names[j]!r} has the levels "
+                    + listed(map(repr, own))
                 )
-            values[:, j] += own == (True,)
+            present = ~np.isnan(values[:, j])
+            values[present, j] = np.array(own, float)[values[present, j].astype(int)]
     if values.ndim == 0 or len(values) != len(source.values):
         rows = len(values) if values.ndim else "no"
         raise ValueError(
             f"X has {len(source.values)} rows, but {name} has {rows}: their lengths must match"
         )
-    return _aligned(name, values, index, source.index), names
+    return aligned(name, values, index, source.index), names
 
 
 def read_response(y: Any, source: Source) -> Floats:

@@ -1,42 +1,44 @@
 """Selection and inference for one response."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selective import _notes
 from selective._analysis import Analysis, Options, make_options, make_problem
 from selective._checks import Floats, fraction
-from selective._data import Data, make_data, require_finite
+from selective._data import Data, require_finite
 from selective._estimators import Request, read_procedure
 from selective._inference import Inference
+from selective._layout import DataOptions
 from selective._procedures import Stepwise
 from selective._random import RandomSource, seed_of, stream
 from selective._selection import Selection, make_selection
 from selective._source import read_response, read_source
 
 
-def read_inputs(
-    procedure: Any, X: Any, y: Any, groups: Any, keep: Any, intercept: bool, missing: str
-) -> tuple[Request, Data, Floats]:
-    request, source = read_procedure(procedure, intercept), read_source(X)
+class Inputs(NamedTuple):
+    request: Request
+    data: Data
+    y: Floats
+
+    def select(self) -> Selection:
+        problem = make_problem(self.request.procedure, self.data, Options())
+        return self.request.compared(make_selection(Analysis(problem, self.y, Options(), "select")))
+
+    def infer(self, options: Options, rng: RandomSource) -> Inference:
+        seed = seed_of(rng) if options.randomize else None
+        problem = make_problem(self.request.procedure, self.data, options)
+        analysis = Analysis(problem, self.y, options, seed=seed)
+        return Inference(self.request.compared(make_selection(analysis)), seed, analysis)
+
+
+def read_inputs(procedure: Any, X: Any, y: Any, options: DataOptions) -> Inputs:
+    request, source = read_procedure(procedure, options), read_source(X)
     response = read_response(y, source)
-    data = make_data(
-        request.procedure,
-        source,
-        response,
-        groups=groups,
-        keep=keep,
-        intercept=request.intercept,
-        missing=missing,
-    )
-    return request, data, data.own_rows(response)
-
-
-def _select(request: Request, data: Data, y: Floats) -> Selection:
-    analysis = Analysis(make_problem(request.procedure, data, Options()), y, Options(), "select")
-    return make_selection(analysis)
+    data = request.data(source, response)
+    return Inputs(request, data, data.own_rows(response))
 
 
 def select(
@@ -61,8 +63,7 @@ def select(
     >>> sel.select(sel.LAR(3), X, y).order
     ('bmi', 's5', 'bp')
     """
-    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
-    return request.compared(_select(request, data, response))
+    return read_inputs(procedure, X, y, DataOptions(groups, keep, intercept, missing)).select()
 
 
 def infer(
@@ -130,13 +131,8 @@ def infer(
     >>> bool((result.pvalue < 0.05).all())
     True
     """
-    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
-    options = make_options(data, sigma, condition, target, randomize)
-    seed = seed_of(rng) if options.randomize else None
-    analysis = Analysis(
-        make_problem(request.procedure, data, options), response, options, seed=seed
-    )
-    return Inference(request.compared(make_selection(analysis)), seed, analysis)
+    inputs = read_inputs(procedure, X, y, DataOptions(groups, keep, intercept, missing, target))
+    return inputs.infer(make_options(inputs.data, sigma, condition, target, randomize), rng)
 
 
 def split(
@@ -170,7 +166,9 @@ def split(
     Inference
         Its `holdout_rows` are the positions in X of the rows tested on.
     """
-    request, data, response = read_inputs(procedure, X, y, groups, keep, intercept, missing)
+    request, data, response = read_inputs(
+        procedure, X, y, DataOptions(groups, keep, intercept, missing)
+    )
     require_finite(data.matrix, data.layout.sources)
     rows, seed = len(response), seed_of(rng)
     size = round(fraction("holdout", holdout) * rows)
@@ -179,8 +177,11 @@ def split(
     shuffled = stream(seed, "split").permutation(rows)
     testing, training = np.sort(shuffled[:size]), np.sort(shuffled[size:])
 
+    if np.ptp(response) > 0 == min(np.ptp(response[testing]), np.ptp(response[training])):
+        raise ValueError("y is constant on one part of this split: it has too few distinct values")
+
     first = data.take(training)
-    selection = _select(request, first, response[training])
+    selection = Inputs(request._replace(support=None), first, response[training]).select()
     kept = np.zeros_like(data.kept)
     kept[selection._positions] = 1
     second = data.take(testing)._replace(kept=kept)
@@ -198,4 +199,4 @@ def split(
         f"The rows were split: {rows - size} made the selection, and these are ordinary tests on "
         f"the other {size}. Pass rng={seed} to repeat it."
     )
-    return Inference(selection, seed, analysis, second.rows, how)
+    return Inference(selection, seed, analysis, second.origin.rows, how)

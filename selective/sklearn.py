@@ -1,6 +1,5 @@
 """A scikit-learn estimator around any procedure. It needs the ``sklearn`` extra."""
 
-import copy
 from functools import partial
 from typing import Any, Self
 
@@ -9,12 +8,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from selective._analysis import make_options
 from selective._checks import Flags, Floats
 from selective._inference import Inference
-from selective._procedures import Stepwise
+from selective._layout import DataOptions
+from selective._procedures import Stepwise, with_fixed_folds
 from selective._random import RandomSource
 from selective._source import is_table
-from selective._verbs import infer, select
+from selective._verbs import Inputs, read_inputs
 
 __all__ = ["SelectiveRegressor"]
 
@@ -39,7 +40,7 @@ class SelectiveRegressor(SelectorMixin, RegressorMixin, BaseEstimator):  # type:
         Computed when first read, so that fitting within a search costs only the selection. It
         does not allow for any choice made outside this estimator, such as that search.
     coef_ : ndarray
-        A coefficient for each column of the design, which has a factor's dummies in its place.
+        A coefficient for each column of X, with a factor's dummies in its place.
     intercept_ : float
 
     Examples
@@ -82,23 +83,25 @@ class SelectiveRegressor(SelectorMixin, RegressorMixin, BaseEstimator):  # type:
         else:
             X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
         procedure = Stepwise() if self.procedure is None else self.procedure
-        shared = {"groups": self.groups, "keep": self.keep, "intercept": self.fit_intercept}
-        tests = {"sigma": self.sigma, "condition": self.condition, "target": self.target}
-        inputs = copy.deepcopy((procedure, X, y))
-        run = partial(
-            infer, *inputs, **shared, **tests, randomize=self.randomize, rng=self.random_state
+        given = DataOptions(self.groups, self.keep, self.fit_intercept, "raise", self.target)
+        request, data, response = read_inputs(procedure, X, y, given)
+        options = make_options(data, self.sigma, self.condition, self.target, self.randomize)
+
+        # The tests come later, and must see the same data and folds. A splitter may reshuffle.
+        data = data._replace(matrix=data.matrix.copy())
+        request = request._replace(
+            procedure=with_fixed_folds(request.procedure, data.matrix, data.origin)
         )
-        # With noise, the selection is that of one particular call.
-        self._tests: dict[str, Any] = {"run": run}
-        self.selection_ = (
-            self._inference().selection if self.randomize else select(*inputs, **shared)
-        )
-        self.coef_, self.intercept_ = self.selection_._dense_coef, self.selection_.intercept
+        inputs = Inputs(request, data, response)
+        self._tests: dict[str, Any] = {"run": partial(inputs.infer, options, self.random_state)}
+        self.selection_ = self._inference().selection if options.randomize else inputs.select()
+        self.coef_ = self.selection_._dense_coef[data.layout.user_order()]
+        self.intercept_ = self.selection_.intercept
         return self
 
     def _inference(self) -> Inference:
         if "result" not in self._tests:
-            self._tests = {"result": self._tests["run"]()}
+            self._tests["result"] = self._tests["run"]()
         result: Inference = self._tests["result"]
         return result
 

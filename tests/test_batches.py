@@ -11,9 +11,9 @@ import pytest
 import statsmodels.api as sm
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
+from tqdm import tqdm
 
 import selective as sel
-from selective import _many
 
 from problems import regression
 
@@ -56,16 +56,16 @@ def test_dask_cluster_with_a_lost_worker(monkeypatch):
     ):
         assert_identical(everything(-1), expected)
 
-        lookup, chunks = _many._lookup, []
+        update, chunks = tqdm.update, []
 
         def lose_a_worker(*arguments):
             chunks.append(None)
             if len(chunks) == 3:
                 nanny = next(iter(cluster.workers.values()))
                 nanny.process.process._process.kill()
-            return lookup(*arguments)
+            return update(*arguments)
 
-        monkeypatch.setattr(_many, "_lookup", lose_a_worker)
+        monkeypatch.setattr(tqdm, "update", lose_a_worker)  # it is called after each chunk
         before = set(client.nthreads())
         assert_array_equal(sel.infer_many(STEPWISE, X, Y, n_jobs=-1).log_pvalue, whole)
         assert len(chunks) > 10
@@ -95,7 +95,8 @@ def test_memory_does_not_follow_a_mapped_file(tmp_path):
         assert len(sel.infer_many(sel.Stepwise(1), design, mapped).pvalue) == responses
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0] < mapped.nbytes / 2
+    assert peaks[1] < mapped.nbytes / 10
+    assert (peaks[1] - peaks[0]) / 9000 < 400  # bytes for each further response and its results
 
 
 def test_a_bad_response_is_reported_and_the_rest_kept():
@@ -208,3 +209,16 @@ def test_split_names_a_level_that_one_part_lacks():
         assert sum("'rare' of 'f'" in note for note in result.notes) == 1
         outcomes.add((0 in result.holdout_rows, int(result.df[1])))
     assert outcomes == {(True, 2), (False, 1)}
+
+
+def test_an_offset_makes_no_term_null():
+    runs = sel.simulate(
+        sel.Stepwise(2), X[:, :5] + [1e9, 0, 0, 0, 0], [1, 1, 0, 0, 0], n_runs=50, rng=0
+    )
+    assert not runs.null[runs.true].any()
+
+
+def test_a_batch_counts_its_notes():
+    many = sel.infer_many(sel.Stepwise(max_steps=1), X, np.column_stack([y, y > 0, -y]))
+    assert many.notes[0].startswith("For 3 of the responses: CV chose its largest size")
+    assert many.notes[1].startswith("For 1 of the responses: y is binary")

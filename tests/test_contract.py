@@ -63,6 +63,8 @@ def assert_presentable(result):
     assert "<table>" in result._repr_html_()
     assert len(result.to_frame()) == len(result.terms)
     assert result.conf_int().shape == (len(result.terms), 2)
+    for term in result.terms[:1]:
+        assert result.plot_region(term, Figure().subplots()).patches
     assert len(result.plot(Figure().subplots()).get_yticks()) == len(result.terms)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from sklearn.model_selection import LeaveOneGroupOut
 
 import selective as sel
 
@@ -126,6 +127,7 @@ def test_y_is_aligned_by_its_index(frame):
         ([datetime.date(2020, 1, 1 + k % 9) for k in range(60)], "dates"),
         (pd.period_range("2020-01", periods=60, freq="M"), "dates"),
         ([f"row {k}" for k in range(60)], "identifier"),
+        ([1.5, 2, "?"] * 20, "mixes numbers with text"),
         ([[1, 2]] * 60, "not numbers|nested"),
         (np.arange(60) * 1j, "not numbers"),
     ],
@@ -197,8 +199,62 @@ def test_summary_says_what_was_done(frame):
 def test_longley_to_nine_digits():
     """NIST's certified values."""
     data = sm.datasets.longley.load()
-    certified = [15.0618722713733, -0.0358191792925910, -2.02022980381683, -1.03322686717359, -0.0511041056535807, 1829.15146461355]  # fmt: skip
+    certified = [
+        15.0618722713733,
+        -0.0358191792925910,
+        -2.02022980381683,
+        -1.03322686717359,
+        -0.0511041056535807,
+        1829.15146461355,
+    ]
     result = sel.infer(AIC, data.exog, data.endog, keep=data.exog.columns)
     assert_allclose(
         [result.selection.intercept, *result.estimate], [-3482258.63459582, *certified], rtol=1e-10
     )
+
+
+@pytest.mark.parametrize("procedure", [sel.Stepwise(3), sel.Stepwise(), sel.LAR(3)], ids=str)
+def test_without_an_intercept_no_level_is_a_reference(frame, procedure):
+    X, y = frame
+    first, second = (
+        sel.infer(procedure, X.assign(kind=pd.Categorical(X.kind, order)), y, intercept=False)
+        for order in (["None", "NA", "other"], ["NA", "other", "None"])
+    )
+    assert first.terms == second.terms
+    assert_allclose(first.log_pvalue, second.log_pvalue, rtol=1e-7)
+
+
+def test_dummies_in_the_full_model_have_a_reference(frame):
+    result = sel.infer(sel.LAR(3), *frame, target="full")
+    assert result.pvalue[result.terms.index("kind[NA]")] < 0.01
+
+
+def test_pandas_labels_are_never_ignored(frame):
+    X, y = frame
+    labels, shuffled = pd.Series(np.arange(60) // 12), X.sample(frac=1, random_state=0)
+    for cv in sel.CV(labels), sel.CV(LeaveOneGroupOut(), groups=labels):
+        assert (
+            sel.select(sel.LAR(cv), shuffled, y).folds.tolist() == labels[shuffled.index].tolist()
+        )
+
+    groups = pd.Series({"count": "b", "flag": "b", "kind": "c", "dose": "a"})
+    assert sel.select(sel.Stepwise(0), X, y, groups=groups, keep="a").columns == ("dose",)
+    runs = sel.simulate(sel.Stepwise(1), X, pd.Series({"count": 9, "dose": 0}), n_runs=3)
+    assert runs.term.tolist() == [3] * 3
+
+    numbers = X[["dose", "count"]].to_numpy()
+    selection = sel.select(sel.Stepwise(2), numbers, y)
+    assert_allclose(selection.predict(pd.DataFrame(numbers)[[1, 0]]), selection.predict(numbers))
+
+
+def test_a_boolean_response_counts_true_as_one(frame):
+    X, y = frame[0], frame[1] > 2
+    for form in y, y.astype(pd.CategoricalDtype([True, False])):
+        assert_allclose(sel.infer(AIC, X, form).estimate, sel.infer(AIC, X, y * 1.0).estimate)
+
+
+def test_compound_names(frame):
+    X = frame[0].set_axis(pd.MultiIndex.from_product([["x", "z"], [1, 2]]), axis=1)
+    result = sel.infer(AIC, X, frame[1], keep=("z", 2))
+    assert result.to_frame(backend="polars")["term"][-1] == "('z', 2)"
+    assert "[True]" in str(result)

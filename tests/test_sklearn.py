@@ -112,3 +112,12 @@ def test_estimator_exposes_its_selection_and_inference():
     assert noisy.inference_.selection is noisy.selection_
     search = GridSearchCV(SelectiveRegressor(), {"procedure": [sel.LAR(0), sel.LAR(2)]}).fit(X, y)
     assert search.best_estimator_.transform(X).shape == (40, 2)
+
+
+def test_estimator_tests_the_model_that_it_fitted():
+    X, y = regression(4, coef=(0.3, 0, -0.3))
+    for _ in range(10):
+        model = SelectiveRegressor(linear.LassoCV(cv=KFold(shuffle=True))).fit(X, y)
+        assert model.inference_.terms == model.selection_.terms
+    grouped = SelectiveRegressor(sel.Stepwise(2), groups=list("abcabcdd")).fit(X, y)
+    assert_allclose(X @ grouped.coef_ + grouped.intercept_, grouped.predict(X))
