@@ -125,11 +125,8 @@ void sel_gram_load(sel_gram *gram, int view, const int *columns, int count)
         compute(gram, view, missing + k, total - k < SEL_PASS ? total - k : SEL_PASS);
 }
 
-/* The further X is from the processor, the less an extra column adds to the cost of a pass. */
-static int columns_per_pass(const sel_design *d)
-{
-    return d->x_size < 100000 ? 2 : d->x_size < 4000000 ? 4 : SEL_BUNDLE;
-}
+/* Once X is too large for the nearest caches, a pass costs little more for several columns. */
+static int columns_per_pass(const sel_design *d) { return d->x_size < 100000 ? 2 : SEL_BUNDLE; }
 
 void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *field,
                          const sel_probe *probe)

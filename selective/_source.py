@@ -84,9 +84,20 @@ def _other_column(name: str, column: nw.Series[Any]) -> tuple[Floats, Levels | N
     return values, None
 
 
+def _numeric_columns(frame: nw.DataFrame[Any]) -> list[int]:
+    """Translating each column's type can take longer than the tests, so do each type once."""
+    native, names = frame.to_native(), frame.columns
+    types = list(native.schema.types if frame.implementation.is_pyarrow() else native.dtypes)
+    examples = dict(zip(types, names, strict=True))
+    dtypes = {own: frame.get_column(name).dtype for own, name in examples.items()}
+    numeric = {own for own, dtype in dtypes.items() if dtype.is_float() or dtype.is_integer()}
+    if len(numeric) == len(dtypes):
+        return list(range(len(types)))
+    return [j for j, own in enumerate(types) if own in numeric]
+
+
 def _read_frame(name: str, frame: nw.DataFrame[Any]) -> Source:
-    names, dtypes = frame.columns, frame.schema.dtypes()
-    numeric = [j for j, dtype in enumerate(dtypes) if dtype.is_float() or dtype.is_integer()]
+    names, numeric = frame.columns, _numeric_columns(frame)
     levels = {}
     if len(numeric) == len(names):
         values = _numbers(name, frame)
@@ -157,10 +168,11 @@ def by_name(argument: str, values: Any, names: Sequence[Hashable], default: Any 
 
 def read_responses(name: str, Y: Any, source: Source) -> tuple[Any, Sequence[Hashable] | None]:
     """Responses in X's row order, and their names. A NumPy array is left as it is."""
-    frame = _as_frame(name, Y)
-    if frame is None:
-        plain = isinstance(Y, np.ndarray) and Y.dtype.kind in "biuf"
-        values, names, index = Y if plain else floats(name, Y), None, None
+    dtype = getattr(Y, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":  # an array, or a plain pandas Series
+        values, names, index = np.asanyarray(Y), None, getattr(Y, "index", None)
+    elif (frame := _as_frame(name, Y)) is None:
+        values, names, index = floats(name, Y), None, None
     else:
         values, levels, names, index, _ = _read_frame(name, frame)
         for j, own in levels.items():
