@@ -171,12 +171,13 @@ void sel_gram_prefetch(const sel_gram *gram, int view, int column)
         __builtin_prefetch(slot + view_offset(gram, view) + j);
 }
 
-void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
-                      int count, double *out)
+double sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
+                        int count, double *out, const sel_rank_one *then)
 {
     const sel_design *d = gram->design;
     double *const *slot = sel_gram_slot(gram, view, 0);
     size_t offset = view_offset(gram, view);
+    sel_spend(gram->context, (size_t)(count + 8) * d->length);
     for (int first = 0; first == 0 || first < count; first += SEL_GRAM_CHUNK) {
         int size = count - first < SEL_GRAM_CHUNK ? count - first : SEL_GRAM_CHUNK;
         const double *vectors[SEL_GRAM_CHUNK];
@@ -184,10 +185,11 @@ void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double
             if (!slot[columns[first + k]]) sel_gram_load(gram, view, columns + first, size);
             vectors[k] = slot[columns[first + k]] + offset;
         }
-        d->kernels->combine(out, vectors, weights + first, size, d->length, first > 0);
+        bool done = first + size == count && view < d->stored_views;
+        double least = d->kernels->combine(out, vectors, weights + first, size, d->length,
+                                           first > 0, done ? then : NULL);
+        if (done) return least;
     }
-    sel_spend(gram->context, (size_t)(count + 8) * d->length);
-    if (view < d->stored_views) return;
 
     double shift = 0;
     for (int k = 0; k < count; k++) shift += weights[k] * sel_fold_shift(d, view)[columns[k]];
@@ -195,6 +197,7 @@ void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double
         gram->held_out[i] =
             sel_row_dot(d, (size_t)d->fold_start[view - 1] + i, columns, weights, count);
     sel_leave_out(d, view, gram->held_out, shift, out, out);
+    return d->kernels->combine(out, NULL, NULL, 0, d->length, true, then);
 }
 
 void sel_gram_entries(sel_gram *gram, int view, int column, const int *columns, int count,

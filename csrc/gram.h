@@ -60,9 +60,10 @@ void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *
 /* Hint that a column is about to be read. */
 void sel_gram_prefetch(const sel_gram *gram, int view, int column);
 
-/* out = X'X[:, columns] weights in the view. */
-void sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
-                      int count, double *out);
+/* out = X'X[:, columns] weights in the view. `then` and the result are as in the `combine` kernel.
+ */
+double sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
+                        int count, double *out, const sel_rank_one *then);
 
 /* The products of `column` with `columns` in the view and, in a fold, on its held-out rows. */
 void sel_gram_entries(sel_gram *gram, int view, int column, const int *columns, int count,

@@ -129,25 +129,45 @@ static void span(const double *x, size_t stride, size_t rows, const int *columns
     }
 }
 
-INLINE void combine_tile(double *out, const double *const *vectors, const double *weights,
-                         int count, size_t j, bool add, const int tile)
+INLINE vec combine_tile(double *out, const double *const *vectors, const double *weights, int count,
+                        size_t j, bool add, const sel_rank_one *then, vec least, const int tile)
 {
     vec sum[12];
     for (int i = 0; i < tile; i++) sum[i] = add ? load(out + j + i * LANES) : splat(0);
     for (int k = 0; k < count; k++)
         for (int i = 0; i < tile; i++) sum[i] += weights[k] * load(vectors[k] + j + i * LANES);
-    for (int i = 0; i < tile; i++) store(out + j + i * LANES, sum[i]);
+    for (int a = 0; then && a < then->parts; a++) {
+        const double *from = then->from[a] + j, factor = then->factor[a];
+        double *to = then->to[a] + j;
+        for (int i = 0; i < tile; i++)
+            store(to + i * LANES, load(from + i * LANES) + factor * sum[i]);
+    }
+    if (!then || !then->to_squares) {
+        for (int i = 0; i < tile; i++) store(out + j + i * LANES, sum[i]);
+        return least;
+    }
+    const double *from = then->from_squares + j, sign = then->sign;
+    double *to = then->to_squares + j;
+    for (int i = 0; i < tile; i++) {
+        vec result = load(from + i * LANES) + sign * sum[i] * sum[i];
+        store(to + i * LANES, result);
+        least = lesser(result, least);
+    }
+    return least;
 }
 
-static void combine(double *out, const double *const *vectors, const double *weights, int count,
-                    size_t length, bool add)
+static double combine(double *out, const double *const *vectors, const double *weights, int count,
+                      size_t length, bool add, const sel_rank_one *then)
 {
+    vec least = splat(INFINITY);
     size_t j = 0;
     for (; j + 12 * LANES <= length; j += 12 * LANES)
-        combine_tile(out, vectors, weights, count, j, add, 12);
+        least = combine_tile(out, vectors, weights, count, j, add, then, least, 12);
     for (; j + 4 * LANES <= length; j += 4 * LANES)
-        combine_tile(out, vectors, weights, count, j, add, 4);
-    for (; j < length; j += LANES) combine_tile(out, vectors, weights, count, j, add, 1);
+        least = combine_tile(out, vectors, weights, count, j, add, then, least, 4);
+    for (; j < length; j += LANES)
+        least = combine_tile(out, vectors, weights, count, j, add, then, least, 1);
+    return -greatest(-least);
 }
 
 INLINE void dot_rows(double *out, const double *rows, size_t stride, int length, const double *v,

@@ -37,6 +37,15 @@ typedef struct {
     double weight[SEL_PARTS], bound;
 } sel_probe;
 
+/* For a row r: to[a] = from[a] + factor[a] r and, optionally, to_squares = from_squares + sign r^2.
+ */
+typedef struct {
+    int parts;
+    double factor[SEL_PARTS], sign;
+    const double *from[SEL_PARTS], *from_squares;
+    double *to[SEL_PARTS], *to_squares;
+} sel_rank_one;
+
 /* The map z = (x * prescale - origin - shift) * factor of each column, and sums of z, z^2 and z
  * times a row's weight. */
 typedef struct {
@@ -61,9 +70,10 @@ typedef struct {
     void (*span)(const double *x, size_t stride, size_t rows, const int *columns, int size,
                  const double *weights, int count, double *out);
 
-    /* out = (or +=) sum_k weights[k] vectors[k]. */
-    void (*combine)(double *out, const double *const *vectors, const double *weights, int count,
-                    size_t length, bool add);
+    /* out = (or +=) sum_k weights[k] vectors[k], and `then` apply it while it is in registers. If
+     * that updates squares, `out` is left alone and the least square is returned. */
+    double (*combine)(double *out, const double *const *vectors, const double *weights, int count,
+                      size_t length, bool add, const sel_rank_one *then);
 
     /* out = L v, for a lower triangle whose rows are padded with zeros. */
     void (*lower_times)(double *out, const double *lower, size_t stride, int size, const double *v);

@@ -63,10 +63,10 @@ static void expand(sel_expansion *e, sel_factor *f)
             coef[i] = sum;
         }
         sel_factor_solve(f, coef, coef);
-        sel_gram_combine(f->gram, f->view, f->columns, coef, f->size, corr);
+        sel_gram_combine(f->gram, f->view, f->columns, coef, f->size, corr, NULL);
         const double *vectors[SEL_PARTS] = {corr, f->cross[0], f->cross[1], f->cross[2]};
         double weights[SEL_PARTS] = {-1, e->weight[0][k], e->weight[1][k], e->weight[2][k]};
-        d->kernels->combine(corr, vectors, weights, 1 + f->vectors, d->length, false);
+        d->kernels->combine(corr, vectors, weights, 1 + f->vectors, d->length, false, NULL);
     }
 }
 

@@ -69,9 +69,10 @@ void sel_residual_begin(sel_residual *r, sel_factor *f)
     if (sel_add_outer(d, r->blocks, blocks, 0, r->corr[0]) < SEL_FRAGILE) refresh_fragile(r, f);
 }
 
-/* Add (sign 1) or remove (sign -1) the factor's direction, which its coefficients include. */
-static void update(sel_residual *to, const sel_residual *from, sel_factor *f, double sign,
-                   double *row)
+/* Add (sign 1) or remove (sign -1) the factor's direction, which its coefficients include.
+ * Returns the least norm left in a single column. */
+static double update(sel_residual *to, const sel_residual *from, sel_factor *f, double sign,
+                     double *row)
 {
     size_t size = (size_t)f->size;
     const double *gain = f->gain;
@@ -90,25 +91,36 @@ static void update(sel_residual *to, const sel_residual *from, sel_factor *f, do
             to->training.at[a][b] = from->training.at[a][b] - sign * square;
             to->held_out.at[a][b] = from->held_out.at[a][b] - sign * change;
         }
-    if (!to->corr[0]) return;
-    sel_gram_combine(f->gram, f->view, f->columns, f->direction, f->size, row);
-    for (int a = 0; a < f->parts; a++)
-        f->design->kernels->add_multiple(to->corr[a], from->corr[a], -sign * gain[a], row,
-                                         f->design->length);
+    if (!to->corr[0]) return INFINITY;
+
+    bool groups = to->blocks && sel_has_groups(f->design);
+    sel_rank_one change = {.parts = f->parts,
+                           .sign = -sign,
+                           .from_squares = from->blocks,
+                           .to_squares = groups ? NULL : to->blocks};
+    for (int a = 0; a < f->parts; a++) {
+        change.factor[a] = -sign * gain[a];
+        change.from[a] = from->corr[a];
+        change.to[a] = to->corr[a];
+    }
+    double least =
+        sel_gram_combine(f->gram, f->view, f->columns, f->direction, f->size, row, &change);
+    if (groups) sel_add_outer(f->design, to->blocks, from->blocks, -sign, row);
+    return least;
 }
 
 void sel_residual_add(sel_residual *to, sel_residual *from, sel_factor *f, double *row)
 {
-    update(to, from, f, 1, row);
-    if (!to->blocks) return;
-    if (sel_has_groups(f->design)) {
-        sel_add_outer(f->design, to->blocks, from->blocks, -1, row);
+    if (!to->blocks || sel_has_groups(f->design)) {
+        update(to, from, f, 1, row);
         return;
     }
     /* The new column is left with no norm. Keep that from looking like a fragile one. */
     int column = f->columns[f->size - 1];
-    row[column] = 0;
-    double least = sel_add_outer(f->design, to->blocks, from->blocks, -1, row);
+    double norm2 = from->blocks[column];
+    from->blocks[column] = INFINITY;
+    double least = update(to, from, f, 1, row);
+    from->blocks[column] = norm2;
     sel_residual_hide(to, f, column);
     if (least < SEL_FRAGILE) refresh_fragile(to, f);
 }
@@ -119,7 +131,6 @@ void sel_residual_remove(sel_residual *to, sel_residual *from, sel_factor *f, in
     const sel_design *d = f->design;
     sel_factor_isolate(f, position);
     update(to, from, f, -1, row);
-    if (to->blocks) sel_add_outer(d, to->blocks, from->blocks, 1, row);
     bool singles = to->corr[0] && !sel_has_groups(d);
     if (singles) restore(to, f, f->columns[position], position);
     sel_factor_discard(f, position);
@@ -146,7 +157,7 @@ void sel_residual_rebuild(sel_residual *r, sel_factor *f)
     begin_forms(r, f);
     for (int a = 0; a < f->parts; a++) {
         double *corr = r->corr[a];
-        sel_gram_combine(f->gram, f->view, f->columns, f->coef[a], f->size, corr);
+        sel_gram_combine(f->gram, f->view, f->columns, f->coef[a], f->size, corr, NULL);
         if (a < f->vectors) f->design->kernels->add_multiple(corr, f->cross[a], -1, corr, length);
         else f->design->kernels->add_multiple(corr, corr, -2, corr, length);
         if (!f->view) continue;

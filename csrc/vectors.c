@@ -13,7 +13,7 @@ void sel_complete_views(const sel_design *d, const double *shift, size_t shift_s
         double *own = cross + (size_t)view * d->length;
         const double *vectors[] = {cross, own, sel_fold_shift(d, view)};
         double weights[] = {1, -1, -shift[(size_t)(view - 1) * shift_step]};
-        d->kernels->combine(own, vectors, weights, 3, d->length, false);
+        d->kernels->combine(own, vectors, weights, 3, d->length, false, NULL);
     }
 }
 
