@@ -65,6 +65,24 @@ void sel_curve_limit(sel_curve *curve, double reach)
     curve->noise2 = 1e-14 * size * size;
 }
 
+bool sel_only_rescales(const sel_curve *curve, const sel_form *residuals)
+{
+    const double (*at)[SEL_PARTS] = residuals->at;
+    if (fabs(at[1][1]) > 1e-14) return false;
+    return curve->count < 3 ||
+           fabs(at[0][0] - 2 * at[2][0] + at[2][2]) < 1e-12 * curve->forms.at[0].at[2][2];
+}
+
+sel_quartic sel_rescaled(const sel_curve *curve, double value)
+{
+    double multiple[3];
+    for (int k = 0; k < 3; k++)
+        multiple[k] = curve->motion.weight[0][k] + curve->motion.weight[2][k];
+    sel_quartic result = {{0}};
+    sel_poly_add_product(result.c, value, multiple, multiple, 2);
+    return result;
+}
+
 sel_quartic sel_form_along(const sel_form *form, int count, const sel_motion *motion, double factor)
 {
     sel_quartic sum = {{0}};

@@ -47,6 +47,13 @@ void sel_curve_circle(sel_context *context, const sel_design *design, sel_curve 
 /* Set the noise levels for |t| <= reach. */
 void sel_curve_limit(sel_curve *curve, double reach);
 
+/* Whether residuals with these inner products leave y(t) a positive multiple of what they leave
+ * of y(0): the line's direction is fitted exactly, and so on the circle is y - e. */
+bool sel_only_rescales(const sel_curve *curve, const sel_form *residuals);
+
+/* That multiple, squared, times `value`. */
+sel_quartic sel_rescaled(const sel_curve *curve, double value);
+
 /* factor * |sum_a weight[a](t) v_a|^2, from the first `count` vectors' inner products. */
 sel_quartic sel_form_along(const sel_form *form, int count, const sel_motion *motion,
                            double factor);

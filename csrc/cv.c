@@ -133,11 +133,3 @@ void sel_cv_one_se(sel_cv *cv)
         }
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
-
-double sel_cv_error(const sel_table *table, int candidate)
-{
-    double sum = 0;
-    for (int view = 1; view < table->views; view++)
-        sum += table->pieces.at[table->head[sel_table_cell(table, view, candidate)]].error.c[0];
-    return sel_max(sum, 0) / (table->views - 1);
-}

@@ -32,7 +32,4 @@ void sel_cv_enter(sel_cv *cv, int candidate);
  * The leads are then in no order. */
 void sel_cv_one_se(sel_cv *cv);
 
-/* The mean over folds of a candidate's error, where the curve is a point. */
-double sel_cv_error(const sel_table *table, int candidate);
-
 #endif

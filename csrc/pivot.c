@@ -93,6 +93,10 @@ static bool explore_for(const sel_pivot *p, const sel_law *laws, const sel_tails
         needed[i].hi = sel_max(sel_min(needed[i].hi, reach), -reach / 2);
     }
     needed[2 * count] = (sel_interval){position - 0.01, position + 0.01};
+    /* A lasso at one penalty is dear to start and cheap to continue, so leave it no gaps. */
+    const sel_procedure *procedure = p->axis.selector->procedure;
+    if (procedure->method == SEL_LASSO && procedure->rule == SEL_NO_CV && p->axis.curve->count == 2)
+        needed[2 * count] = (sel_interval){-position - 9, position + 9};
     sel_axis_explore(&p->axis, needed, 2 * count + 1);
     return true;
 }

@@ -38,12 +38,13 @@ typedef SEL_LIST(sel_pick) sel_picks;
 /* What the procedure did on the observed response. */
 typedef struct {
     int candidate;
-    uint64_t model;    /* the hash of the selected terms */
-    uint8_t *member;   /* by term */
-    sel_picks order;   /* the selected terms, in order of entry */
-    sel_hashes *path;  /* by view: the state at each step or penalty */
-    double alpha_unit; /* what a relative grid is multiplied by, else 1 */
-    bool limited;      /* a limit stopped a criterion, or a penalty is lost in rounding */
+    uint64_t model;     /* the hash of the selected terms */
+    uint8_t *member;    /* by term */
+    sel_picks order;    /* the selected terms, in order of entry */
+    sel_hashes *path;   /* by view: the state at each step or penalty */
+    double *fold_error; /* under CV, by table cell */
+    double alpha_unit;  /* what a relative grid is multiplied by, else 1 */
+    bool limited;       /* a limit stopped a criterion, or a penalty is lost in rounding */
 } sel_outcome;
 
 typedef struct {

@@ -17,6 +17,8 @@ void sel_selector_init(sel_selector *s, sel_gram *gram, const sel_procedure *pro
     sel_cv_init(&s->cv, &s->table);
     s->cv_error = SEL_NEW(s->context, double, (size_t)procedure->candidates);
     s->outcome.member = SEL_NEW(s->context, uint8_t, (size_t)d->terms);
+    s->outcome.fold_error =
+        SEL_NEW(s->context, double, sel_table_cell(&s->table, 0, procedure->candidates));
     s->outcome.path = SEL_NEW(s->context, sel_hashes, (size_t)d->folds + 1);
 }
 
@@ -76,6 +78,17 @@ static void begin_at_point(sel_selector *s)
     sel_set_add(s->context, &s->domain, 0, 1);
 }
 
+/* Keep each fold's error of a candidate, and return their mean. */
+static double error_at_point(sel_selector *s, int candidate)
+{
+    double sum = 0;
+    for (int view = 1; view <= s->design->folds; view++) {
+        size_t cell = sel_table_cell(&s->table, view, candidate);
+        sum += s->outcome.fold_error[cell] = s->table.pieces.at[s->table.head[cell]].error.c[0];
+    }
+    return sel_max(sum, 0) / s->design->folds;
+}
+
 static int cross_validate(sel_selector *s, const sel_curve *point)
 {
     int last = s->procedure->candidates - 1;
@@ -84,7 +97,7 @@ static int cross_validate(sel_selector *s, const sel_curve *point)
     sel_cv_begin(&s->cv, s->design, point, &s->domain);
     for (int k = 0; k <= last; k++) {
         sel_cv_enter(&s->cv, k);
-        s->cv_error[k] = sel_cv_error(&s->table, k);
+        s->cv_error[k] = error_at_point(s, k);
     }
     if (s->procedure->rule == SEL_CV_ONE_SE) sel_cv_one_se(&s->cv);
     return s->cv.leads.at[0].candidate;
@@ -112,7 +125,7 @@ double sel_outcome_error(sel_selector *s, const sel_curve *point)
     begin_at_point(s);
     for (int view = 1; view <= s->design->folds; view++)
         trace(s, point, view, 0, 0, SEL_FREE, false);
-    return sel_cv_error(&s->table, 0);
+    return error_at_point(s, 0);
 }
 
 /* Shrink the domain to where CV chooses a candidate that has a piece on all rows. */

@@ -219,10 +219,36 @@ static bool admits(sel_walker *w, int depth, sel_move move, uint64_t state)
     }
 }
 
+/* Once a fold's model spans the curve's direction, the residual only changes scale along it. If
+ * the observed response passed through the same node, every later move is the observed one. */
+static bool rejoins_observed(const sel_walker *w, int depth, const sel_node *node)
+{
+    const sel_trace *trace = w->trace;
+    const sel_hashes *path = &trace->outcome->path[trace->view];
+    return trace->view && trace->curve->motion.degree && depth && (size_t)depth <= path->count &&
+           path->at[depth - 1] == node->state &&
+           sel_only_rescales(trace->curve, &node->residual.training) &&
+           sel_only_rescales(trace->curve, &node->residual.held_out);
+}
+
+static void record_observed(sel_walker *w, int first, double lo, double hi)
+{
+    const sel_trace *trace = w->trace;
+    for (int k = first; k <= trace->last; k++) {
+        double observed = trace->outcome->fold_error[sel_table_cell(trace->table, trace->view, k)];
+        sel_quartic error = sel_rescaled(trace->curve, observed);
+        sel_table_record(trace->table, trace->view, k, lo, hi, &error);
+    }
+}
+
 static void visit(sel_walker *w, int depth, double lo, double hi)
 {
     sel_node *node = w->nodes.at[depth];
     int deepest = depth_of(w, w->trace->last), stalls = 0;
+    if (rejoins_observed(w, depth, node)) {
+        record_observed(w, depth - 1, lo, hi);
+        return;
+    }
     record(w, node, depth, depth, lo, hi);
     for (double end; depth < deepest && lo < hi; lo = end) {
         if (!(node->until > lo)) {
