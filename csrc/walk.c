@@ -279,7 +279,8 @@ void sel_walk(sel_walker *w, const sel_trace *trace)
     for (size_t depth = 0; depth < w->nodes.count; depth++) w->nodes.at[depth]->state = 0;
     build_root(w);
     for (size_t i = 0; i < domain->count; i++) {
-        w->limit = domain->at[i].hi;
-        visit(w, 0, domain->at[i].lo, w->limit);
+        /* Looking far ahead turns up more crossings, but saves scanning a node again. */
+        w->limit = domain->at[w->factor.design->length > 1000 ? domain->count - 1 : i].hi;
+        visit(w, 0, domain->at[i].lo, domain->at[i].hi);
     }
 }

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     const sel_procedure *procedure;
     const sel_trace *trace;
-    double limit; /* the end of the domain's current interval */
+    double limit; /* how far ahead a choice is checked */
     sel_factor factor;
     SEL_LIST(sel_node *) nodes;
     uint8_t *member; /* by term, at the node being visited */
