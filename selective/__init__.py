@@ -20,7 +20,8 @@ from selective._permutation import PermutationTest, permutation_test
 from selective._procedures import LAR, Lasso, Stepwise
 from selective._selection import Selection
 from selective._sequential import Sequential, sequential
-from selective._simulate import Simulation, simulate
+from selective._simulate import simulate
+from selective._simulation import Simulation
 from selective._verbs import infer, select, split
 
 __version__ = _version("selective-inference")

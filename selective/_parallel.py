@@ -2,6 +2,7 @@
 
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -18,7 +19,7 @@ _ATTEMPTS = 3  # without progress, before a lost worker's error is passed on
 _QUIET_SECONDS = 2.0
 
 
-class Job(Generic[_Result]):
+class Job(ABC, Generic[_Result]):
     """The part of the work that all chunks share. It is sent to each worker once.
 
     A result may not depend on how the items were divided into chunks.
@@ -26,8 +27,8 @@ class Job(Generic[_Result]):
 
     block = 1  # chunks begin at multiples of this
 
-    def run(self, items: range, payload: Any) -> _Result:
-        raise NotImplementedError
+    @abstractmethod
+    def run(self, items: range, payload: Any) -> _Result: ...
 
     def __sizeof__(self) -> int:
         # joblib's Dask back end scatters an argument, rather than resending it, if it looks large.

@@ -3,6 +3,7 @@
 import html
 import math
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -85,11 +86,11 @@ class Report(NamedTuple):
         )
 
 
-class Reported:
+class Reported(ABC):
     """Printing for a result that can make a `Report`."""
 
-    def _report(self) -> Report:
-        raise NotImplementedError
+    @abstractmethod
+    def _report(self) -> Report: ...
 
     def __repr__(self) -> str:
         return self._report().text()

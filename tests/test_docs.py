@@ -20,7 +20,7 @@ FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 
 
 def test_docstrings():
-    names = [module.name for module in pkgutil.iter_modules(selective.__path__, "selective.")]
+    names = [module.name for module in pkgutil.walk_packages(selective.__path__, "selective.")]
     results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in names]
     assert sum(result.attempted for result in results) > 30
     assert not any(result.failed for result in results)
