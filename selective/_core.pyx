@@ -78,6 +78,12 @@ cdef void *address(const uint8_t[::1] memory):
     return <void *>&memory[0]
 
 
+cdef const double *optional(const double[::1] values):
+    if values is None:
+        return NULL
+    return &values[0]
+
+
 cdef object aligned_bytes(size_t size):
     """Memory from NumPy, which asks for huge pages, on a cache line's boundary."""
     memory = np.empty(size + 64, np.uint8)
@@ -219,8 +225,8 @@ cdef class Engine:
         cdef c.sel_batch batch
         batch.task, batch.count, batch.level = TASKS.index(task), y.shape[0], level
         batch.y = &y[0, 0]
-        batch.noise = NULL if noise is None else &noise[0, 0]
-        batch.mean = NULL if mean is None else &mean[0]
+        batch.noise = NULL if noise is None else optional(noise[0])
+        batch.mean = optional(mean)
         with nogil:
             status = c.sel_engine_run(&self.engine, &batch)
         check(status)
@@ -244,7 +250,7 @@ cdef class Engine:
         cdef c.sel_status status
         cdef c.sel_hypothesis h
         h.direction = &direction[0]
-        h.residual = NULL if residual is None else &residual[0]
+        h.residual = optional(residual)
         h.mean_weight, h.null = hypothesis.mean_weight, hypothesis.null
         h.unit, h.length = hypothesis.unit, hypothesis.length
         h.rank, h.residual_df = hypothesis.rank, hypothesis.residual_df

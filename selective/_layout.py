@@ -129,7 +129,7 @@ class Layout:
             return values
         if levels is None:  # a factor with numbers for levels
             numbers = np.unique(values)
-            levels, values = tuple(numbers.tolist()), np.searchsorted(numbers, values) * 1.0
+            levels, values = tuple(numbers.tolist()), np.searchsorted(numbers, values).astype(float)
         if unseen := [level for level in levels if level not in known]:
             raise ValueError(
                 f"X has levels in column {name!r} that the model has not seen: "
