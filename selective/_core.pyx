@@ -225,8 +225,9 @@ cdef class Engine:
         cdef c.sel_batch batch
         batch.task, batch.count, batch.level = TASKS.index(task), y.shape[0], level
         batch.y = &y[0, 0]
-        batch.noise = NULL if noise is None else optional(noise[0])
-        batch.mean = optional(mean)
+        batch.mean, batch.noise = optional(mean), NULL
+        if noise is not None:
+            batch.noise = &noise[0, 0]
         with nogil:
             status = c.sel_engine_run(&self.engine, &batch)
         check(status)

@@ -43,13 +43,18 @@ def is_table(X: Any) -> bool:
     return _as_frame("X", X) is not None
 
 
+def _declared_levels(column: nw.Series[Any]) -> Sequence[Hashable]:
+    """Polars' and Arrow's plain categoricals have no order of the user's own."""
+    if column.implementation.is_pandas_like() and hasattr(native := column.to_native(), "cat"):
+        return list(native.cat.categories)
+    return column.dtype.categories if isinstance(column.dtype, nw.Enum) else ()
+
+
 def _factor(column: nw.Series[Any]) -> tuple[Floats, Levels]:
     missing = column.is_null().to_numpy()
     labels = column.drop_nulls().to_list()
     present = set(labels)
-    declared = (
-        column.cat.get_categories().to_list() if column.dtype in (nw.Categorical, nw.Enum) else []
-    )
+    declared = _declared_levels(column)
     levels = [level for level in declared if level in present] or sorted(present, key=str)
     text = [level for level in levels if isinstance(level, str)]
     if not declared and 0 < len(text) < len(levels):

@@ -45,6 +45,9 @@ LIBRARIES = {
     "polars-categorical": lambda table: pl.DataFrame(
         table, schema_overrides={"kind": pl.Categorical}
     ),
+    "polars-enum": lambda table: pl.DataFrame(
+        table, schema_overrides={"kind": pl.Enum(["NA", "None", "other"])}
+    ),
     "arrow": pa.table,
     "arrow-dictionary": lambda table: pa.table(
         table | {"kind": pa.array(table["kind"]).dictionary_encode()}
