@@ -77,7 +77,7 @@ static void walk_in_bands(const sel_axis *axis, const sel_set *unseen, sel_set *
     }
 }
 
-void sel_axis_explore(const sel_axis *axis, const sel_interval *wanted, int count)
+bool sel_axis_explore(const sel_axis *axis, const sel_interval *wanted, int count)
 {
     sel_context *context = axis->selector->context;
     sel_set *unseen = axis->scratch, *same = axis->scratch + 2;
@@ -98,6 +98,7 @@ void sel_axis_explore(const sel_axis *axis, const sel_interval *wanted, int coun
     }
     for (size_t i = 0; i < unseen->count; i++)
         sel_set_add(context, &axis->survey->seen, unseen->at[i].lo, unseen->at[i].hi);
+    return unseen->count;
 }
 
 double sel_axis_include_observed(const sel_axis *axis)

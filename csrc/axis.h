@@ -27,8 +27,8 @@ static inline double sel_axis_position(const sel_axis *axis) { return axis->alon
 /* Whether all of some intervals, which may be empty, has been seen. */
 bool sel_axis_covers(const sel_axis *axis, const sel_interval *wanted, int count);
 
-/* Walk what has not been seen of the intervals. */
-void sel_axis_explore(const sel_axis *axis, const sel_interval *wanted, int count);
+/* Walk what has not been seen of the intervals. Returns false if that was nothing. */
+bool sel_axis_explore(const sel_axis *axis, const sel_interval *wanted, int count);
 
 /* Make sure that the observed point is in the region. Returns the length within which rounding
  * can move a boundary there. */

@@ -218,7 +218,7 @@ static void move_coefficients(sel_factor *f, double sign)
     }
 }
 
-void sel_factor_commit(sel_factor *f)
+static void append(sel_factor *f)
 {
     int last = f->size++;
     f->position[f->columns[last]] = last;
@@ -231,7 +231,7 @@ void sel_factor_commit(sel_factor *f)
 bool sel_factor_add(sel_factor *f, int column, int sign, bool known)
 {
     if (!sel_factor_probe(f, column, sign, known)) return false;
-    sel_factor_commit(f);
+    append(f);
     return true;
 }
 

@@ -50,10 +50,7 @@ void sel_factor_begin(sel_factor *factor, const sel_curve *curve, int view, bool
  * rank is taken however little it adds. */
 bool sel_factor_probe(sel_factor *factor, int column, int sign, bool known);
 
-/* Append the column that was just probed. */
-void sel_factor_commit(sel_factor *factor);
-
-/* Both of the above. */
+/* Probe a column, and append it unless it is aliased. */
 bool sel_factor_add(sel_factor *factor, int column, int sign, bool known);
 
 /* Removal takes two calls. Between them, `direction` and `gain` describe the column. */

@@ -177,8 +177,7 @@ static void observe(sel_lasso *l, const sel_motion *motion, double unit)
     path->at[l->candidate] = l->anchor.state;
     outcome->alpha_unit = unit;
     if (f->view) return;
-    /* In a saturated fit every correlation is of the penalty's size, and must stand clear of noise.
-     */
+    /* In a saturated fit the correlations are of the penalty's size, so it must exceed noise. */
     bool saturated = (size_t)(f->size + f->design->intercept) >= f->design->rows;
     for (int j = -1; (j = sel_next_term(f->design, f->design->kept, 1, j)) >= 0;)
         if (f->position[j] < 0) SEL_PUSH(context_of(l), &outcome->order, ((sel_pick){j, 0}));
@@ -237,13 +236,12 @@ static void trace_stretch(sel_lasso *l, sel_stretch stretch)
             previous = sel_poly_at(penalty, 2, open.lo);
         }
         bool last = l->candidate == trace->last && !moving_ridge;
-        if (!last) sel_homotopy_copy(&l->runner, &l->anchor);
+        sel_homotopy *runner = last ? &l->anchor : &l->runner;
+        if (!last) sel_homotopy_copy(runner, &l->anchor);
         if (moving_ridge)
-            sel_expansion_follow(&l->expansion, &l->runner, &motion, ridge, stretch.lo, open.hi,
+            sel_expansion_follow(&l->expansion, runner, &motion, ridge, stretch.lo, open.hi,
                                  report_expansion, l);
-        else
-            sel_homotopy_follow(last ? &l->anchor : &l->runner, &motion, open.lo, open.hi, report,
-                                l);
+        else sel_homotopy_follow(runner, &motion, open.lo, open.hi, report, l);
         if (trace->mode == SEL_SAME_PATH) open = still_open(l, open);
     }
 }

@@ -12,33 +12,27 @@ static const double PVALUE_TOLERANCE = 2.5e-10, INTERVAL_TOLERANCE = 2e-7;
 /* Exploring this much further, in log mass, saves coming back for a sliver. */
 static const double HEADROOM = 1.5;
 
-static sel_tails tails_in(const sel_pivot *p, const sel_law *law, const sel_interval *region,
-                          size_t count)
-{
-    if (p->g) return sel_randomized_split(law, p->g, region, count, p->observed);
-    return sel_split(law, region, count, p->observed);
-}
-
 static sel_tails tails_found(const sel_pivot *p, const sel_law *law)
 {
-    return tails_in(p, law, p->axis.survey->found.at, p->axis.survey->found.count);
+    const sel_set *found = &p->axis.survey->found;
+    if (p->g) return sel_randomized_split(law, p->g, found->at, found->count, p->observed);
+    return sel_split(law, found->at, found->count, p->observed);
 }
 
-/* What the tails are likely to be before anything is known. The more terms compete, the less
- * of the law's bulk the region has.
- */
+/* A guess at the tails, to size the first window. A poor one costs time and no accuracy. */
 static sel_tails tails_expected(const sel_pivot *p, const sel_law *law)
 {
-    sel_law own = *law;
-    own.scale /= sqrt(1 + p->g);
-    if (own.family == SEL_NORMAL) own = sel_normal(own.loc, own.scale, own.loc);
-    sel_tails t = sel_split(&own, &(sel_interval){p->axis.lowest, INFINITY}, 1, p->observed);
-    double smaller = sel_min(t.lower, t.upper),
-           thinned = sel_max(smaller, -3 - log((double)p->axis.selector->design->terms)) - 2.5;
-    if (smaller == -INFINITY) smaller = thinned;
+    sel_law plain = *law;
+    plain.scale /= sqrt(1 + p->g);
+    if (plain.family == SEL_NORMAL) plain = sel_normal(plain.loc, plain.scale, plain.loc);
+    sel_tails t = sel_split(&plain, &(sel_interval){p->axis.lowest, INFINITY}, 1, p->observed);
+    /* The more terms compete, the less of the law's bulk the region has. */
+    double smaller = sel_min(t.lower, t.upper);
+    double larger = sel_max(smaller, -3 - log((double)p->axis.selector->design->terms));
+    if (smaller == -INFINITY) smaller = larger;
     smaller += law->log_total - 2;
-    thinned += law->log_total;
-    return t.lower < t.upper ? (sel_tails){smaller, thinned} : (sel_tails){thinned, smaller};
+    larger += law->log_total - 2.5;
+    return t.lower < t.upper ? (sel_tails){smaller, larger} : (sel_tails){larger, smaller};
 }
 
 /* A distance from loc beyond which the law has no more than the given log mass. */
@@ -97,8 +91,7 @@ static bool explore_for(const sel_pivot *p, const sel_law *laws, const sel_tails
     const sel_procedure *procedure = p->axis.selector->procedure;
     if (procedure->method == SEL_LASSO && procedure->rule == SEL_NO_CV && p->axis.curve->count == 2)
         needed[2 * count] = (sel_interval){-position - 9, position + 9};
-    sel_axis_explore(&p->axis, needed, 2 * count + 1);
-    return true;
+    return sel_axis_explore(&p->axis, needed, 2 * count + 1);
 }
 
 /* Whether the region has no more than rounding on one side of the observed point. */

@@ -15,7 +15,8 @@ void sel_residual_init(sel_residual *r, const sel_factor *f, int parts, bool blo
     if (blocks) r->blocks = storage + size;
 }
 
-void sel_residual_hide(sel_residual *r, const sel_factor *f, int column)
+/* Take a single column out of the running. */
+static void hide(sel_residual *r, const sel_factor *f, int column)
 {
     r->blocks[column] = INFINITY;
     for (int a = 0; a < f->parts; a++) r->corr[a][column] = 0;
@@ -36,7 +37,7 @@ static void refresh_fragile(sel_residual *r, sel_factor *f)
     for (int j = 0; j < (int)f->design->columns; j++) {
         if (r->blocks[j] >= SEL_FRAGILE) continue;
         if (f->position[j] < 0 && sel_factor_probe(f, j, 0, false)) restore(r, f, j, f->size);
-        else sel_residual_hide(r, f, j);
+        else hide(r, f, j);
     }
 }
 
@@ -121,7 +122,7 @@ void sel_residual_add(sel_residual *to, sel_residual *from, sel_factor *f, doubl
     from->blocks[column] = INFINITY;
     double least = update(to, from, f, 1, row);
     from->blocks[column] = norm2;
-    sel_residual_hide(to, f, column);
+    hide(to, f, column);
     if (least < SEL_FRAGILE) refresh_fragile(to, f);
 }
 

@@ -31,9 +31,6 @@ void sel_residual_copy(sel_residual *to, const sel_residual *from, const sel_fac
 /* Compute the correlations and the held-out form afresh. */
 void sel_residual_rebuild(sel_residual *residual, sel_factor *factor);
 
-/* Take a single column out of the running. */
-void sel_residual_hide(sel_residual *residual, const sel_factor *factor, int column);
-
 /* The held-out mean squared error along a motion; zero on all rows. */
 sel_quartic sel_residual_error(const sel_residual *residual, const sel_factor *factor, int parts,
                                const sel_motion *motion);
