@@ -28,9 +28,11 @@ ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 R_PEER = "selectiveInference"
 REQUIREMENTS = {
     "si4pipeline": ["si4pipeline==1.0.1", "sicore==3.0.0", "scikit-learn==1.9.1"],
+    "parametric-si": ["numpy==1.26.4", "scipy", "scikit-learn", "portion", "mpmath"],
     "lassoinf": ["lassoinf==0.2.1", "scikit-learn==1.9.1"],
 }
 N_ROWS, N_COLUMNS = 100, 200
+PATIENCE = {"parametric-si": 40}  # seconds for all the data sets; some of its searches go on
 ALPHAS = (0.5, 0.4, 0.3, 0.25, 0.2)
 TITLES = {
     "stepwise": "stepwise, 8 steps",
@@ -51,6 +53,7 @@ class Case:
     condition: str  # our nearest event
     differs: str = ""  # why the p-values cannot be compared, if they cannot
     level: float | None = None  # of the intervals, where the peer computes them
+    columns: int = N_COLUMNS  # fewer where the peer would take minutes
 
 
 CASES = [
@@ -58,6 +61,18 @@ CASES = [
     Case("si4pipeline", "stepwise_cv", "selected set", "model"),
     Case("si4pipeline", "lasso", "selected set", "model"),
     Case("si4pipeline", "lasso_cv", "selected set", "model", "its CV refits by least squares"),
+    Case("parametric-si", "stepwise", "selected set", "model", "it ranks by X'residual", 0.95, 15),
+    Case("parametric-si", "lar", "selected set", "model", "it does not scale", 0.95, 15),
+    Case("parametric-si", "lasso", "selected set", "model", level=0.95, columns=15),
+    Case(
+        "parametric-si",
+        "lasso_cv",
+        "selected set, penalty",
+        "model",
+        "its CV refits by least squares",
+        0.95,
+        15,
+    ),
     Case("lassoinf", "lasso", "selected set, signs", "path", "two-sided, slight noise", 0.95),
     Case("lassoinf", "lasso_randomized", "selected set, signs", "model", "other noise", 0.95),
     Case(R_PEER, "stepwise", "order, signs at entry", "path", "ours leaves signs free", 0.9),
@@ -67,10 +82,10 @@ CASES = [
 ]
 
 
-def make_data(seed):
+def make_data(seed, columns):
     """Independent normal columns, five coefficients of 1, and sigma = 1."""
     rng = np.random.default_rng(seed)
-    X = rng.standard_normal((N_ROWS, N_COLUMNS))
+    X = rng.standard_normal((N_ROWS, columns))
     return X, X[:, :5].sum(axis=1) + rng.standard_normal(N_ROWS)
 
 
@@ -84,15 +99,21 @@ def prepare(peer, envs):
         subprocess.run([sys.executable, "-m", "venv", envs / peer], check=True)
     install = [python, "-m", "pip", "install", "--quiet", *REQUIREMENTS[peer]]
     subprocess.run(install, check=True, stdout=sys.stderr)
+    if peer == "parametric-si":  # it asks for scikit-learn under a name that no longer installs
+        subprocess.run([*install, "--no-deps", f"{peer}==1.0.4"], check=True, stdout=sys.stderr)
     return [python, DRIVERS / f"run_{peer}.py"]
 
 
-def run_peer(command, workload, data):
+def run_peer(command, case, data):
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{i}.csv") for i in range(len(data))]
         for path, (X, y) in zip(paths, data, strict=True):
             np.savetxt(path, np.column_stack([y, X]), delimiter=",")
-        output = subprocess.check_output([*command, workload, *paths], env=os.environ | ONE_THREAD)
+        output = subprocess.check_output(
+            [*command, case.workload, *paths],
+            env=os.environ | ONE_THREAD,
+            timeout=PATIENCE.get(case.peer),
+        )
     return json.loads(output)
 
 
@@ -109,7 +130,7 @@ def run_ours(case, X, y, folds):
         "lasso_cv": (sel.Lasso(cv, alphas=ALPHAS, standardize=False), {}),
         "lasso_randomized": (lasso, {"randomize": 0.2, "rng": 0}),
     }[case.workload]
-    options |= {"condition": case.condition, "intercept": case.peer != "si4pipeline"}
+    options |= {"condition": case.condition, "intercept": case.peer in ("lassoinf", R_PEER)}
 
     def analyse():
         result = sel.infer(procedure, X, y, sigma=1.0, **options)
@@ -134,21 +155,34 @@ def largest_difference(runs, our_pvalues):
 
 def compare(case, command, n_data_sets):
     """Return the case's row of the table."""
-    data = [make_data(seed) for seed in range(n_data_sets)]
-    report = run_peer(command, case.workload, data)
+    data = [make_data(seed, case.columns) for seed in range(n_data_sets)]
+    intervals, columns = (
+        ", intervals" * bool(case.level),
+        f", p={case.columns}" * (case.columns != N_COLUMNS),
+    )
+    work = [TITLES[case.workload] + intervals + columns, case.event, f'`"{case.condition}"`']
+    try:
+        report = run_peer(command, case, data)
+    except subprocess.TimeoutExpired as error:
+        our_time = np.median([run_ours(case, *xy, None)[0] for xy in data])
+        return [
+            case.peer,
+            *work,
+            f"stopped after {error.timeout:.0f} s",
+            f"{1e3 * our_time:,.2f}",
+            "",
+            "",
+        ]
     runs = report["runs"]
     ours = [run_ours(case, *xy, run.get("folds")) for xy, run in zip(data, runs, strict=True)]
     seconds, pvalues = zip(*ours, strict=True)
     peer_time, our_time = np.median([run["seconds"] for run in runs]), np.median(seconds)
-    intervals = ", intervals" if case.level else ""
     return [
         f"{case.peer} {report['version']}",
-        TITLES[case.workload] + intervals,
-        case.event,
-        f'`"{case.condition}"`',
+        *work,
         f"{1e3 * peer_time:,.1f}",
         f"{1e3 * our_time:,.2f}",
-        f"{peer_time / our_time:,.1f}",
+        f"{peer_time / our_time:,.0f}",
         f"not comparable: {case.differs}" if case.differs else largest_difference(runs, pvalues),
     ]
 

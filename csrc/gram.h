@@ -60,8 +60,7 @@ void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *
 /* Hint that a column is about to be read. */
 void sel_gram_prefetch(const sel_gram *gram, int view, int column);
 
-/* out = X'X[:, columns] weights in the view. `then` and the result are as in the `combine` kernel.
- */
+/* out = X'X[:, columns] weights in the view. For `then` and the result, see `combine`. */
 double sel_gram_combine(sel_gram *gram, int view, const int *columns, const double *weights,
                         int count, double *out, const sel_rank_one *then);
 

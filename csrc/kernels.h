@@ -37,8 +37,8 @@ typedef struct {
     double weight[SEL_PARTS], bound;
 } sel_probe;
 
-/* For a row r: to[a] = from[a] + factor[a] r and, optionally, to_squares = from_squares + sign r^2.
- */
+/* For a row r: to[a] = from[a] + factor[a] r and, if wanted,
+ * to_squares = from_squares + sign r^2. */
 typedef struct {
     int parts;
     double factor[SEL_PARTS], sign;

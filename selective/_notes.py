@@ -111,7 +111,7 @@ def about_tests(analysis: Analysis) -> Iterator[str]:
         )
     if tied := terms_where(results["tied"] != 0):
         yield (
-            f"An exact tie in the data decided the selection of {tied}. The selection then leaves "
+            f"A tie, exact or to rounding, decided the selection of {tied}. That leaves "
             "nothing to test, so p is 1 and the interval is unbounded."
         )
 

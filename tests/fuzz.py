@@ -114,7 +114,7 @@ def check(seed):
             options["randomize"]
             or ((region[:, 0] <= statistic) & (statistic <= region[:, 1])).any()
         )
-    return "tied" if any("exact tie" in note for note in result.notes) else "answered"
+    return "tied" if any("A tie, " in note for note in result.notes) else "answered"
 
 
 if __name__ == "__main__":

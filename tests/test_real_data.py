@@ -47,7 +47,7 @@ def test_every_file_runs(name, procedure):
     result = sel.infer(procedure, *read(name), missing="drop")
     assert result.terms
     assert np.isfinite(result.log_pvalue).all()
-    assert "tie" not in result.summary().split()
+    assert "A tie, " not in result.summary()
 
 
 @pytest.mark.parametrize("name", ["diabetes", "eyedata", "hiv_3tc", "nist_longley", "prostate"])
