@@ -180,7 +180,7 @@ def measure_many(responses, n_jobs):
     with TemporaryFile() as file:
         Y = np.memmap(file, np.float64, "w+", shape=(responses, 100))
         Y[:] = y
-        np.random.default_rng(0).permuted(Y, axis=1, out=Y)
+        np.random.default_rng(0).permuted(Y, axis=1, out=np.asarray(Y))
         results = []
 
         def call():

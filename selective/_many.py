@@ -1,7 +1,7 @@
 """Inference for many responses on one design."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -126,7 +126,6 @@ class _Tests(Job[_Chunk]):
             name: results[name].copy() for name in _FIELDS + _INTERVAL_FIELDS * bool(self.level)
         }
         columns["response"] += items.start
-        columns["terms"] = _lookup(problem.layout.terms, columns.pop("term"))
 
         done, sizes = (
             summaries["status"] == 0,
@@ -137,6 +136,22 @@ class _Tests(Job[_Chunk]):
         for outcome, times in Counter(map(tuple, outcomes.tolist())).items():
             notes.update(dict.fromkeys(_notes.about_size(problem, *outcome), times))
         return _Chunk(columns, failures_of(summaries["status"], items), +notes)
+
+
+def _gather(chunks: Iterable[_Chunk], terms: Sequence[Hashable]) -> _Chunk:
+    """Join chunks as they come. A bytearray grows in place, so no result is ever held twice."""
+    buffers: defaultdict[str, bytearray] = defaultdict(bytearray)
+    whole = _Chunk({}, {}, Counter())
+    for chunk in chunks:
+        for name, column in chunk.columns.items():
+            buffers[name] += column.tobytes()
+        whole.failures.update(chunk.failures)
+        whole.notes.update(chunk.notes)
+    whole.columns.update(
+        {name: np.frombuffer(b, _core.RESULT[name]) for name, b in buffers.items()}
+    )
+    whole.columns["terms"] = _lookup(terms, whole.columns.pop("term"))
+    return whole
 
 
 def infer_many(
@@ -213,28 +228,29 @@ def infer_many(
         except ValueError as error:
             return _Chunk({}, {k: str(error)}, Counter())
         chunk.notes["Dropped further rows, in which the response is missing."] = 1
-        return chunk
+        return _gather([chunk], own.layout.terms)
 
     data = request.data(source, None)
     job = job_for(data, total)
-    chunks = list(
-        run_job(job, total, job.problem.rows, n_jobs=n_jobs, progress=progress, payload=read_chunk)
+    chunks = run_job(
+        job, total, job.problem.rows, n_jobs=n_jobs, progress=progress, payload=read_chunk
     )
-    failures = {k: why for chunk in chunks for k, why in chunk.failures.items()}
+    columns, failures, counts = _gather(chunks, data.layout.terms)
     incomplete = [k for k, why in failures.items() if why == REASONS["not finite"]]
-    for k in incomplete if missing == "drop" else ():
-        chunks.append(with_own_rows(k))
-        del failures[k]
-        failures.update(chunks[-1].failures)
-
-    columns = join_columns([chunk.columns for chunk in chunks if chunk.columns])
-    if incomplete:
+    if incomplete and missing == "drop":
+        parts = [columns]
+        for k in incomplete:
+            del failures[k]
+            own = with_own_rows(k)
+            parts += [own.columns] * bool(own.columns)
+            failures.update(own.failures)
+            counts.update(own.notes)
+        columns = join_columns(parts)
         order = np.argsort(columns["response"], kind="stable")
         columns = {name: column[order] for name, column in columns.items()}
     columns["pvalue"] = np.exp(columns["log_pvalue"])
-    columns["naive_pvalue"] = np.exp(columns.pop("log_naive_pvalue"))
+    columns["naive_pvalue"] = np.exp(naive := columns.pop("log_naive_pvalue"), out=naive)
 
-    counts = sum((chunk.notes for chunk in chunks), Counter[str]())
     notes = [*data.notes, *_notes.about_design(job.problem)]
     notes += [f"For {times:,} of the responses: {note}" for note, times in sorted(counts.items())]
     notes += [_notes.randomization(job.options, seed)] if randomize else []
