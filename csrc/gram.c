@@ -91,7 +91,7 @@ static void compute(sel_gram *gram, int view, const int *columns, int count)
     const sel_design *d = gram->design;
     sel_vectors vectors = {
         .values = d->x, .step = d->stride, .shift_step = d->length, .count = count};
-    int slots[SEL_PASS];
+    int slots[SEL_BUNDLE];
     for (int b = 0; b < count; b++) {
         slots[b] = free_slot(gram);
         vectors.cross[b] = gram->storage + (size_t)slots[b] * sel_gram_slot_size(d);
@@ -121,8 +121,8 @@ void sel_gram_load(sel_gram *gram, int view, const int *columns, int count)
         if (slot[columns[k]])
             gram->pinned[(size_t)(slot[columns[k]] - gram->storage) /
                          sel_gram_slot_size(gram->design)] = true;
-    for (int k = 0; k < total; k += SEL_PASS)
-        compute(gram, view, missing + k, total - k < SEL_PASS ? total - k : SEL_PASS);
+    for (int k = 0; k < total; k += SEL_BUNDLE)
+        compute(gram, view, missing + k, total - k < SEL_BUNDLE ? total - k : SEL_BUNDLE);
 }
 
 /* Once X is too large for the nearest caches, a pass costs little more for several columns. */
@@ -133,15 +133,13 @@ void sel_gram_anticipate(sel_gram *gram, int view, int column, const sel_field *
 {
     const sel_design *d = gram->design;
     double *const *slot = sel_gram_slot(gram, view, 0);
-    int wanted = columns_per_pass(d), count = 1, best[SEL_PASS + 1] = {column};
-    double score[SEL_PASS + 1] = {INFINITY};
+    int wanted = columns_per_pass(d), count = 1, best[SEL_BUNDLE + 1] = {column};
+    double score[SEL_BUNDLE + 1] = {INFINITY};
     sel_probe cutoff = *probe;
     cutoff.bound = 0;
     for (size_t j = 0; (j = d->kernels->next_suspect(field, &cutoff, 1, 0, j)) < d->columns; j++) {
         if (slot[j] || j == (size_t)column) continue;
-        double value = 0;
-        for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][j];
-        value = fabs(value) / sqrt(field->width2[j]);
+        double value = fabs(sel_value_at(field, probe, j)) / sqrt(field->width2[j]);
         int k = count;
         for (; score[k - 1] < value; k--) {
             score[k] = score[k - 1];

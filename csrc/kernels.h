@@ -37,6 +37,13 @@ typedef struct {
     double weight[SEL_PARTS], bound;
 } sel_probe;
 
+static inline double sel_value_at(const sel_field *field, const sel_probe *probe, size_t column)
+{
+    double value = 0;
+    for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][column];
+    return value;
+}
+
 /* For a row r: to[a] = from[a] + factor[a] r and, if wanted,
  * to_squares = from_squares + sign r^2. */
 typedef struct {

@@ -90,9 +90,7 @@ sel_event sel_first_at_bound(const sel_kernels *kernels, const sel_field *field,
 {
     for (size_t j = 0; (j = kernels->next_suspect(field, probe, 1, -noise, j)) < field->length;
          j++) {
-        double value = 0;
-        for (int a = 0; a < field->count; a++) value += probe->weight[a] * field->part[a][j];
-        int sign = value < 0 ? -1 : 1;
+        int sign = sel_value_at(field, probe, j) < 0 ? -1 : 1;
         if (counts(field, j, sign)) return (sel_event){0, (int)j, sign};
     }
     return (sel_event){0, -1, 0};

@@ -21,7 +21,7 @@ void sel_complete_views(const sel_design *d, const double *shift, size_t shift_s
 static void add_products(sel_context *context, const sel_design *d, const sel_vectors *v,
                          size_t first, size_t last, size_t offset)
 {
-    double *out[SEL_PASS];
+    double *out[SEL_BUNDLE];
     for (int b = 0; b < v->count; b++) out[b] = v->cross[b] + offset;
     /* A few milliseconds at a time, in multiples of the kernel's own blocks. */
     for (size_t chunk = 64 * (1 + 500000 / d->length), rows; first < last; first += rows) {

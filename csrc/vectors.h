@@ -16,14 +16,12 @@ typedef struct {
     int capacity;
 } sel_bundle;
 
-enum { SEL_PASS = 16 }; /* the most vectors in one pass over X */
-
 /* Vector b is values[i * step + offset[b]], and its shift in fold f is shift[b][f * shift_step]. */
 typedef struct {
-    const double *values, *shift[SEL_PASS];
-    size_t step, shift_step, offset[SEL_PASS];
+    const double *values, *shift[SEL_BUNDLE];
+    size_t step, shift_step, offset[SEL_BUNDLE];
     int count;
-    double *cross[SEL_PASS];
+    double *cross[SEL_BUNDLE];
 } sel_vectors;
 
 /* Write each vector's `cross`: X'v in every stored view, or in one view. */

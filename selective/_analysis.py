@@ -93,8 +93,12 @@ def make_problem(procedure: Procedure, data: Data, options: Options, responses: 
     return problem
 
 
+def reason(status: int) -> str:
+    return REASONS[_core.STATUSES[status]]
+
+
 def failures_of(status: Integers, responses: range) -> dict[int, str]:
-    return {responses[k]: REASONS[_core.STATUSES[status[k]]] for k in np.flatnonzero(status)}
+    return {responses[k]: reason(status[k]) for k in np.flatnonzero(status)}
 
 
 def randomization_noise(seed: int, responses: range, rows: int) -> Floats:
@@ -140,7 +144,7 @@ class Analysis:
         summaries, self.results = engine.run(self.task, self.y[None], noise)
         self.summary = summaries[0]
         if status := self.summary["status"]:
-            raise ValueError(REASONS[_core.STATUSES[status]])
+            raise ValueError(reason(status))
         return engine
 
     def engine(self) -> _core.Engine:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from selective import _core, _plots, _report
-from selective._analysis import REASONS, Analysis, Options, make_problem, workspace
+from selective._analysis import Analysis, Options, make_problem, reason, workspace
 from selective._checks import Floats, count, read_only
 from selective._layout import DataOptions
 from selective._parallel import Job, run_job
@@ -78,7 +78,7 @@ class _Draws(Job[Floats]):
             )
         summaries, _ = engine.run("score", draws)
         if status := summaries["status"].max():
-            raise ValueError(f"a permutation of y failed: {REASONS[_core.STATUSES[status]]}")
+            raise ValueError(f"a permutation of y failed: {reason(status)}")
         return summaries["r_squared"].copy()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selective import _core, _report
-from selective._analysis import REASONS, Analysis, Options, make_options, make_problem
+from selective._analysis import Analysis, Options, make_options, make_problem, reason
 from selective._checks import Floats, fraction, one_of, read_only
 from selective._data import Data
 from selective._layout import DataOptions
@@ -91,7 +91,7 @@ def _exact(problem: Problem, y: Floats, options: Options) -> tuple[list[int], Fl
         engine.shorten(step + 1)
         summaries, results = engine.run("test", y[None])
         if status := summaries["status"][0]:
-            raise ValueError(f"at step {step + 1}, {REASONS[_core.STATUSES[status]]}")
+            raise ValueError(f"at step {step + 1}, {reason(status)}")
         log_pvalue[step] = results["log_pvalue"][results["term"] == order[step]][0]
     return order, log_pvalue
 
