@@ -41,7 +41,7 @@ static inline double **sel_gram_slot(const sel_gram *gram, int view, int column)
 /* The slots that fit in `bytes`, but no fewer than the cache needs to work. */
 int sel_gram_capacity(const sel_design *design, size_t bytes);
 
-/* Compute every column at once, for storage with a slot for each. */
+/* Compute every column at once, for storage with a slot for each. Not for a cache by view. */
 sel_status sel_gram_fill(sel_context *context, const sel_design *design, sel_dsyrk *dsyrk,
                          double *storage);
 

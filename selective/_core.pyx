@@ -165,7 +165,7 @@ cdef class Design:
 
     def fill_gram(self):
         cdef size_t size = 8 * self.design.columns * c.sel_gram_slot_size(&self.design)
-        if size > GRAM_CACHE_BYTES:
+        if size > GRAM_CACHE_BYTES or c.sel_gram_by_view(&self.design):
             return
         cdef c.sel_context context
         cdef c.sel_status status

@@ -53,6 +53,7 @@ cdef extern from "engine.h" nogil:
 
     ctypedef void sel_dsyrk(char *, char *, int *, int *, double *, double *, int *, double *,
                             double *, int *) noexcept nogil
+    bint sel_gram_by_view(const sel_design *design)
     size_t sel_gram_slot_size(const sel_design *design)
     int sel_gram_capacity(const sel_design *design, size_t size)
     sel_status sel_gram_fill(sel_context *context, const sel_design *design, sel_dsyrk *dsyrk,

@@ -15,6 +15,7 @@ from selective._numerics import truncated_tail
 __all__ = ["TruncatedLaw", "truncated_chi", "truncated_f", "truncated_norm", "truncated_t"]
 
 _MAX_DF = 1e10
+_POINTS_AT_ONCE = 1 << 19  # so that Ctrl-C is seen soon
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,12 @@ class TruncatedLaw:
         if self.family == "normal":  # masses are kept relative to the region's densest point
             nearest = np.clip(first, self.region[:, 0], self.region[:, 1])
             anchor = nearest[abs(nearest - first).argmin()]
-        tails = truncated_tail(
-            self.family, first, second, anchor, self.region, points.ravel(), upper
-        )
-        return tails.reshape(points.shape)[()]
+        parts = np.array_split(points.ravel(), 1 + points.size // _POINTS_AT_ONCE)
+        tails = [
+            truncated_tail(self.family, first, second, anchor, self.region, part, upper)
+            for part in parts
+        ]
+        return np.concatenate(tails).reshape(points.shape)[()]
 
     def logsf(self, x: ArrayLike) -> Any:
         """The log of the probability above x."""

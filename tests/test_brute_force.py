@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from selective._analysis import randomization_noise
+
 import oracle
 import oracle_inference as brute
 import problems
@@ -72,6 +74,18 @@ def test_groups_that_overlap(name):
     X, y = regression(3, 36, 8, coef=(0.9, 0.8, 0, 0, 0.8, -0.7))
     X[:, 3] = X[:, 1] - X[:, 2]
     check_inference(X, y, SPECS[name] | {"sigma": "full", "groups": problems.GROUPS}, "model")
+
+
+@pytest.mark.parametrize("condition", ["model", "path"])
+@pytest.mark.parametrize("name", ["stepwise-cv", "groups", "lar-cv", "lasso-auto"])
+def test_randomized_region_is_that_of_the_noisy_response(name, condition):
+    (X, y), spec = regression(12, 36, 8), SPECS[name] | {"sigma": 1.0}
+    result = problems.infer(X, y, spec, condition=condition, randomize=0.2, rng=5)
+    noisy = y + 0.5 * randomization_noise(5, range(1), 36)[0]
+    assert result.terms == oracle.select(X, noisy, spec).terms
+    for term in result.terms[:2]:
+        curve = brute.Curve.of_term(X, noisy, spec, term)
+        brute.check_region(X, noisy, spec, curve, result.region(term), condition)
 
 
 def test_dense_search_finds_no_other_piece():

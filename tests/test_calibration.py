@@ -76,6 +76,19 @@ def test_intervals_cover(name, randomize):
         assert stats.binomtest(int(covered.sum()), len(covered), claim, side).pvalue > LEAST_P
 
 
+def test_full_target_intervals_cover():
+    X, _ = regression(1, 36, 8)
+    coef = np.array([0.5, 0, -0.3, 0, 0, 0, 0, 0])
+    runs = sel.simulate(
+        sel.Stepwise(), X, coef, n_runs=2000, rng=0, methods=["adjusted"], target="full"
+    )
+    truth = coef[runs.term]
+    covered = ((runs.lower["adjusted"] <= truth) & (truth <= runs.upper["adjusted"]))[
+        one_for_each(runs.run)
+    ]
+    assert stats.binomtest(int(covered.sum()), len(covered), 0.95).pvalue > LEAST_P
+
+
 @pytest.mark.parametrize("randomize", [0, 0.2])
 def test_adjusted_estimate_is_median_unbiased(randomize):
     X, _ = regression(2, 36, 8)

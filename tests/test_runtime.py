@@ -96,6 +96,7 @@ def test_hostile_problems(block):
         "sel.infer(sel.Lasso(alphas=2000), X, y)",
         "sel.infer(sel.Stepwise('aic', direction='both'), X, y)",
         "sel.permutation_test(sel.Stepwise(), X, y, n_resamples=10**7, n_jobs=2)",
+        "sel.distributions.truncated_t(30, [[0, 9]]).sf(X.ravel().repeat(100))",
     ],
 )
 def test_ctrl_c(call):
