@@ -40,7 +40,8 @@ static void copy_numbers(sel_factor *to, const sel_factor *from)
     for (int k = 0; k < from->size; k++) {
         memcpy(row_of(to, to->inverse, k), row_of(from, from->inverse, k),
                sel_padded((size_t)k + 1) * sizeof(double));
-        if (from->view) memcpy(row_of(to, to->held_out, k), row_of(from, from->held_out, k), bytes);
+        if (sel_keeps_held_out(from))
+            memcpy(row_of(to, to->held_out, k), row_of(from, from->held_out, k), bytes);
     }
 }
 
@@ -104,6 +105,7 @@ void sel_factor_begin(sel_factor *f, const sel_curve *curve, int view, bool with
     f->curve = curve;
     f->view = view;
     f->ridge = 0;
+    f->by_rows = false;
     f->vectors = curve ? curve->count : 0;
     f->parts = f->vectors + with_signs;
     /* In a view that is not stored, X'v follows from the total and the fold's rows. */
@@ -180,10 +182,11 @@ static double enter_products(sel_factor *f, int column, int sign, int place)
     const sel_design *d = f->design;
     int size = f->size, view = f->view;
     double norm2 = f->norm2[(size_t)view * d->length + (size_t)column];
-    double *held_out = view ? row_of(f, f->held_out, size) : NULL;
+    double *held_out = sel_keeps_held_out(f) ? row_of(f, f->held_out, size) : NULL;
     f->columns[size] = column;
     f->signs[size] = sign;
-    if (place < 0 || !sel_products_ahead(f, place, size, f->work))
+    if (f->by_rows) sel_columns_entries(f->gram->columns, view, column, f->columns, size, f->work);
+    else if (place < 0 || !sel_products_ahead(f, place, size, f->work))
         sel_gram_entries(f->gram, view, column, f->columns, size, f->work, held_out);
     for (int a = 0; a < f->vectors; a++) f->rhs[a][size] = f->cross[a][column];
     /* The lasso's equations are G b = X'y - lambda s w, for signs s and penalty weights w. So b
@@ -192,7 +195,7 @@ static double enter_products(sel_factor *f, int column, int sign, int place)
         f->rhs[f->vectors][size] = sign * sel_penalty(f, column);
         f->held_out_rhs[f->vectors][size] = 0;
     }
-    if (view) {
+    if (held_out) {
         /* held out = pool - training + (their weights' ratio) times the two gaps. */
         size_t in_pool = (size_t)sel_pool(d, view) * d->length + (size_t)column;
         double gap = sel_gap(d, view, d->shift + column, d->length),
@@ -271,7 +274,7 @@ static void append(sel_factor *f)
     f->position[f->columns[last]] = last;
     for (int a = 0; a < f->parts; a++) f->coef[a][last] = 0;
     move_coefficients(f, 1);
-    for (int k = 0; k < last && f->view; k++)
+    for (int k = 0; k < last && sel_keeps_held_out(f); k++)
         row_of(f, f->held_out, k)[last] = row_of(f, f->held_out, last)[k];
 }
 
@@ -362,7 +365,7 @@ void sel_factor_discard(sel_factor *f, int position)
     for (int k = position; k < size; k++) f->position[f->columns[k]] = k;
     for (int k = 0; k < 3 * f->parts; k++)
         close_gap(row_of(f, f->storage, k), sizeof(double), position, size);
-    if (!f->view) return;
+    if (!sel_keeps_held_out(f)) return;
     close_gap(f->held_out, f->stride * sizeof(double), position, size);
     for (int k = 0; k < size; k++)
         close_gap(row_of(f, f->held_out, k), sizeof(double), position, size);
@@ -389,6 +392,7 @@ void sel_factor_copy(sel_factor *to, const sel_factor *from)
     reserve(to, from->size);
     copy_numbers(to, from);
     to->ridge = from->ridge;
+    to->by_rows = from->by_rows;
     for (int k = 0; k < from->size; k++) {
         to->columns[k] = from->columns[k];
         to->signs[k] = from->signs[k];

@@ -22,6 +22,10 @@ struct sel_factor {
     const double *cross[3]; /* X' times each vector, in the view */
     double *cross_storage;
 
+    /* Whether products come from the rows, and not from X'X. `held_out` is then not kept. A
+     * factor may turn to this at any time, and turns back when it begins again. */
+    bool by_rows;
+
     int size, capacity;
     size_t stride;
     int *position;        /* by column, or -1 */
@@ -88,6 +92,8 @@ void sel_factor_solve(sel_factor *factor, const double *rhs, double *out);
 
 /* The held-out products of the columns with X v, in the factor's own storage. */
 const double *sel_factor_held_out_times(sel_factor *factor, const double *v, bool from_rows);
+
+static inline bool sel_keeps_held_out(const sel_factor *f) { return f->view && !f->by_rows; }
 
 static inline double sel_penalty(const sel_factor *factor, int column)
 {

@@ -6,7 +6,9 @@ layer_sources += {
     'fit.c',
     'gain.c',
     'residual.c',
+    'rows.c',
     'screen.c',
     'subspace.c',
+    'watch.c',
   ),
 }

@@ -14,6 +14,13 @@ typedef struct {
     int column, sign; /* the column is -1 if nothing happens */
 } sel_crossing;
 
+/* At the same time the least column goes first, which makes pivoting at a point finite (Murty). */
+static inline sel_crossing sel_earlier(sel_crossing a, sel_crossing b)
+{
+    if (a.column < 0 || b.column < 0) return b.column < 0 ? a : b;
+    return b.at < a.at || (b.at == a.at && b.column < a.column) ? b : a;
+}
+
 sel_probe sel_probe_at(const sel_motion *motion, double t);
 
 /* A column's value along the motion. */

@@ -197,6 +197,61 @@ static double combine(double *out, const double *const *vectors, const double *w
     return -greatest(-least);
 }
 
+INLINE void dot_tile(const double *const *columns, size_t k, size_t length, double *const *v,
+                     double *const *out, const int vectors, const int tile)
+{
+    vec sum[SEL_DOTS][CHAINS];
+    for (int b = 0; b < vectors; b++)
+        for (int i = 0; i < tile; i++) sum[b][i] = splat(0);
+    for (size_t j = 0; j < length; j += LANES)
+        for (int i = 0; i < tile; i++) {
+            vec entries = load(columns[k + (size_t)i] + j);
+            for (int b = 0; b < vectors; b++) sum[b][i] += entries * load(v[b] + j);
+        }
+    for (int b = 0; b < vectors; b++)
+        for (int i = 0; i < tile; i++) out[b][k + (size_t)i] = total(sum[b][i]);
+}
+
+INLINE void dot_all(const double *const *columns, size_t count, size_t length, double *const *v,
+                    double *const *out, const int vectors)
+{
+    const int tile = (vectors + 1) * CHAINS < REGISTERS ? CHAINS : CHAINS / 2;
+    size_t k = 0;
+    for (; k + (size_t)tile <= count; k += (size_t)tile)
+        dot_tile(columns, k, length, v, out, vectors, tile);
+    for (; k < count; k++) dot_tile(columns, k, length, v, out, vectors, 1);
+}
+
+static void dots(const double *const *columns, size_t count, size_t length, double *const *v,
+                 int vectors, double *const *out)
+{
+    switch (vectors) {
+    case 1: dot_all(columns, count, length, v, out, 1); break;
+    case 2: dot_all(columns, count, length, v, out, 2); break;
+    case 3: dot_all(columns, count, length, v, out, 3); break;
+    default: dot_all(columns, count, length, v, out, SEL_DOTS);
+    }
+}
+
+/* Compilers know this loop, and use the instruction that multiplies and adds pairs. */
+INLINE void whole_tile(const int16_t *whole, size_t length, const int *list, const int16_t *v,
+                       int32_t *out, const int tile)
+{
+    int32_t sum[CHAINS] = {0};
+    for (size_t j = 0; j < length / SEL_WHOLE_PAD * SEL_WHOLE_PAD; j++)
+        for (int i = 0; i < tile; i++) sum[i] += whole[(size_t)list[i] * length + j] * v[j];
+    for (int i = 0; i < tile; i++) out[i] = sum[i];
+}
+
+static void whole_dots(const int16_t *whole, size_t length, const int *list, size_t count,
+                       const int16_t *v, int32_t *out)
+{
+    size_t k = 0;
+    for (; k + CHAINS <= count; k += CHAINS)
+        whole_tile(whole, length, list + k, v, out + k, CHAINS);
+    for (; k < count; k++) whole_tile(whole, length, list + k, v, out + k, 1);
+}
+
 /* WIDEST rows of the result at a time, from the last up, so that none is needed once it is
  * overwritten. A triangle's rows are padded to the end of their group, and its storage too. */
 static void lower_times_panel(double *panel, const double *lower, size_t stride, int size)
@@ -490,6 +545,8 @@ const sel_kernels SEL_VARIANT = {
     products,
     span,
     combine,
+    dots,
+    whole_dots,
     lower_times_panel,
     transpose_times_panel,
     lower_times,

@@ -12,9 +12,11 @@
 
 enum {
     SEL_PAD = 8,
+    SEL_WHOLE_PAD = 16,
     SEL_MAP_ROWS = 4,
     SEL_BUNDLE = 8, /* vectors that share one pass over X */
     SEL_PANEL = 24, /* rows of X that are rotated at once */
+    SEL_DOTS = 5,   /* vectors that share one reading of a column */
     SEL_PARTS = 4,  /* a curve's three vectors, and the signs of LAR or the lasso */
 };
 
@@ -90,6 +92,15 @@ typedef struct {
      * that updates squares, `out` is left alone and the least square is returned. */
     double (*combine)(double *out, const double *const *vectors, const double *weights, int count,
                       size_t length, bool add, const sel_rank_one *then);
+
+    /* out[b][k] = columns[k] . v[b], for 1, 2, 3 or SEL_DOTS vectors. */
+    void (*dots)(const double *const *columns, size_t count, size_t length, double *const *v,
+                 int vectors, double *const *out);
+
+    /* out[k] = column list[k] of `whole` . v, in whole numbers that the caller keeps from
+     * overflowing. The length is a multiple of SEL_WHOLE_PAD. */
+    void (*whole_dots)(const int16_t *whole, size_t length, const int *list, size_t count,
+                       const int16_t *v, int32_t *out);
 
     /* Replace a panel of `size` rows, each of SEL_PANEL numbers, by L times it. */
     void (*lower_times_panel)(double *panel, const double *lower, size_t stride, int size);

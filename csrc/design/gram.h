@@ -2,6 +2,7 @@
 #ifndef SEL_GRAM_H
 #define SEL_GRAM_H
 
+#include "columns.h"
 #include "memo.h"
 #include "vectors.h"
 
@@ -14,12 +15,13 @@ typedef struct {
     double *storage; /* the caller's: `capacity` slots of sel_gram_slot_size doubles */
     int capacity, next;
     bool complete;
-    size_t view_keys; /* the step between views' keys; 0 where a slot holds every view */
-    double **slot;    /* by key, or NULL */
-    size_t *owner;    /* by slot: its key, plus 1 */
-    uint8_t *pinned;  /* by slot */
-    double *held_out; /* by row: scratch for views that are not stored */
-    sel_memo memo;    /* for what follows from X'X alone, in memory that the slots leave over */
+    size_t view_keys;     /* the step between views' keys; 0 where a slot holds every view */
+    double **slot;        /* by key, or NULL */
+    size_t *owner;        /* by slot: its key, plus 1 */
+    uint8_t *pinned;      /* by slot */
+    double *held_out;     /* by row: scratch for views that are not stored */
+    sel_memo memo;        /* for what follows from X'X alone, in memory that the slots leave over */
+    sel_columns *columns; /* NULL until a factor works by rows */
 } sel_gram;
 
 enum { SEL_GRAM_CHUNK = 32 }; /* columns that are in use at once */

@@ -1,5 +1,6 @@
 #include "homotopy.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +9,8 @@
 /* Pivots without progress that are taken for a cycle: this many, and four for each column. The
  * noise level then grows by a factor, up to a multiple of the curve's own. */
 enum { FEWEST_STALLS = 50, NOISE_GROWTH = 16, MOST_NOISE = 100000 };
+
+enum { NEAR = 80 }; /* what the watch costs at each pivot, in columns */
 
 void sel_homotopy_init(sel_homotopy *h, sel_gram *gram, const double *penalty, const uint8_t *kept)
 {
@@ -33,6 +36,7 @@ void sel_homotopy_begin(sel_homotopy *h, const sel_curve *curve, int view, const
     sel_factor_begin(&h->factor, curve, view, true);
     sel_residual_begin(&h->residual, &h->factor);
     h->eligible = eligible;
+    h->rows_from = INT_MAX;
     memcpy(h->width2, eligible, d->length * sizeof(double));
     h->aliased.count = 0;
     h->model = h->state = 0;
@@ -44,10 +48,49 @@ void sel_homotopy_begin(sel_homotopy *h, const sel_curve *curve, int view, const
     }
 }
 
+/* A pivot with s columns in the support costs about s p from X'X, and n (2 s + NEAR) by rows. */
+void sel_homotopy_allow_rows(sel_homotopy *h)
+{
+    const sel_design *d = h->factor.design;
+    double saving = (double)d->columns / (double)d->rows - 2;
+    if (saving > 0) h->rows_from = (int)sel_min(NEAR / saving, INT_MAX);
+}
+
+static void open_rows(sel_homotopy *h)
+{
+    sel_gram *gram = h->factor.gram;
+    if (!gram->columns) gram->columns = sel_columns_open(gram->context, gram->design);
+    if (!h->rows.scratch) sel_rows_init(&h->rows, &h->factor);
+    if (!h->watch.corr[0]) sel_watch_init(&h->watch, &h->factor, h->width2);
+}
+
+static void turn_to_rows(sel_homotopy *h)
+{
+    open_rows(h);
+    h->factor.by_rows = true;
+    sel_rows_rebuild(&h->rows, &h->factor);
+    sel_watch_begin(&h->watch, h->eligible);
+}
+
+sel_quartic sel_homotopy_error(const sel_homotopy *h, const sel_motion *motion)
+{
+    const sel_factor *f = &h->factor;
+    if (!f->by_rows || !f->view) return sel_residual_error(&h->residual, f, f->parts, motion);
+    sel_rows_along(&h->rows, f, motion);
+    return sel_rows_error(&h->rows, f, motion->degree);
+}
+
 void sel_homotopy_copy(sel_homotopy *to, const sel_homotopy *from)
 {
     sel_factor_copy(&to->factor, &from->factor);
-    sel_residual_copy(&to->residual, &from->residual, &to->factor);
+    if (from->factor.by_rows) {
+        open_rows(to);
+        sel_rows_copy(&to->rows, &from->rows, &to->factor);
+        sel_watch_copy(&to->watch, &from->watch);
+    } else {
+        sel_residual_copy(&to->residual, &from->residual, &to->factor);
+    }
+    to->rows_from = from->rows_from;
     memcpy(to->width2, from->width2, to->factor.design->length * sizeof(double));
     memcpy(to->member, from->member, to->factor.design->columns);
     to->aliased.count = 0;
@@ -118,7 +161,8 @@ void sel_homotopy_pivot(sel_homotopy *h, sel_crossing crossing, const sel_motion
     int column = crossing.column, position = f->position[column];
     if (position >= 0) {
         toggle(h, column, f->signs[position]);
-        sel_residual_remove(&h->residual, &h->residual, f, position, h->row);
+        if (f->by_rows) sel_rows_remove(&h->rows, f, position);
+        else sel_residual_remove(&h->residual, &h->residual, f, position, h->row);
         h->width2[column] = h->eligible[column];
         /* Columns that the support spanned may add rank again. */
         for (; h->aliased.count; h->aliased.count--) {
@@ -127,7 +171,7 @@ void sel_homotopy_pivot(sel_homotopy *h, sel_crossing crossing, const sel_motion
         }
         return;
     }
-    if (!*sel_gram_slot(f->gram, f->view, column)) {
+    if (!f->by_rows && !*sel_gram_slot(f->gram, f->view, column)) {
         sel_field field = sel_homotopy_field(h, f->parts);
         sel_probe probe = sel_probe_at(motion, crossing.at);
         sel_gram_anticipate(f->gram, f->view, column, &field, &probe);
@@ -136,7 +180,9 @@ void sel_homotopy_pivot(sel_homotopy *h, sel_crossing crossing, const sel_motion
     /* A column in the support's span cannot change the fit, so it waits outside. */
     if (sel_factor_add(f, column, crossing.sign, false)) {
         toggle(h, column, crossing.sign);
-        sel_residual_add(&h->residual, &h->residual, f, h->row);
+        if (f->by_rows) sel_rows_add(&h->rows, f);
+        else if (f->size >= h->rows_from) turn_to_rows(h);
+        else sel_residual_add(&h->residual, &h->residual, f, h->row);
     } else {
         SEL_PUSH(f->gram->context, &h->aliased, column);
     }
@@ -152,16 +198,47 @@ double sel_homotopy_guard(const sel_homotopy *h, double noise, bool progress, in
     return NOISE_GROWTH * noise;
 }
 
+/* The first of the near columns to pass the bound. Their field's parts are the powers of t. */
+static sel_crossing first_near_exit(const sel_watch *w, const sel_motion *motion, double noise,
+                                    double from, double to)
+{
+    sel_field field = {.count = motion->degree + 1,
+                       .part = {w->corr[0], w->corr[1], w->corr[2]},
+                       .width2 = w->near_width2,
+                       .length = sel_padded(w->near.count)};
+    sel_motion powers = {motion->degree, .weight = {{1}, {0, 1}, {0, 0, 1}}};
+    memcpy(powers.bound, motion->bound, sizeof powers.bound);
+    sel_crossing crossing =
+        sel_first_exit(w->factor->design->kernels, &field, &powers, noise, from, to);
+    if (crossing.column >= 0) crossing.column = w->near.at[crossing.column];
+    return crossing;
+}
+
+/* The optimality conditions: |x'r| <= penalty w outside, and the right sign inside. */
+static sel_crossing next_crossing(sel_homotopy *h, const sel_motion *motion, double noise,
+                                  double from, double to)
+{
+    const sel_factor *f = &h->factor;
+    sel_crossing crossing;
+    if (f->by_rows) {
+        sel_rows_along(&h->rows, f, motion);
+        sel_watch_look(&h->watch, h->rows.along, motion->bound, motion->degree);
+        crossing = first_near_exit(&h->watch, motion, noise, from, to);
+    } else {
+        sel_field field = sel_homotopy_field(h, f->parts);
+        crossing = sel_first_exit(f->design->kernels, &field, motion, noise, from, to);
+    }
+    find_drop(f, motion, noise, from, &crossing);
+    if (!f->by_rows || !sel_watch_cover(&h->watch, from, crossing.at)) return crossing;
+    return sel_earlier(crossing, first_near_exit(&h->watch, motion, noise, from, crossing.at));
+}
+
 void sel_homotopy_follow(sel_homotopy *h, const sel_motion *motion, double from, double to,
                          sel_report *report, void *data)
 {
-    const sel_factor *f = &h->factor;
-    sel_field field = sel_homotopy_field(h, f->parts);
-    double noise = f->curve->noise;
+    double noise = h->factor.curve->noise;
     for (int stalled = 0;;) {
-        /* The optimality conditions: |x'r| <= penalty w outside, and the right sign inside. */
-        sel_crossing crossing = sel_first_exit(f->design->kernels, &field, motion, noise, from, to);
-        find_drop(f, motion, noise, from, &crossing);
+        sel_crossing crossing = next_crossing(h, motion, noise, from, to);
         if (report && crossing.at > from) report(data, h, motion, from, crossing.at);
         if (crossing.column < 0) return;
         sel_homotopy_pivot(h, crossing, motion);
@@ -170,26 +247,37 @@ void sel_homotopy_follow(sel_homotopy *h, const sel_motion *motion, double from,
     }
 }
 
-void sel_homotopy_lower(sel_homotopy *h, double t, double from, double to, double ridge)
+sel_motion sel_homotopy_descent(const sel_homotopy *h, double t)
 {
-    sel_factor *f = &h->factor;
-    /* The parameter is minus the penalty, and the response stands still. */
+    const sel_factor *f = &h->factor;
     sel_motion motion = {.degree = 1, .bound = {0, -1}};
     for (int a = 0; a < f->vectors; a++)
         motion.weight[a][0] = sel_poly_at(f->curve->motion.weight[a], 2, t);
     motion.weight[f->vectors][1] = 1;
+    return motion;
+}
 
-    /* Nothing enters above the greatest |x'r| / w. */
+/* Nothing enters above the greatest |x'r| / w. */
+double sel_homotopy_top(const sel_homotopy *h, const sel_motion *descent)
+{
+    sel_field field = sel_homotopy_field(h, h->factor.vectors);
+    sel_probe probe = sel_probe_at(descent, 0);
+    return h->factor.design->kernels->peak(&field, &probe, 0);
+}
+
+void sel_homotopy_lower(sel_homotopy *h, double t, double from, double to, double ridge)
+{
+    sel_factor *f = &h->factor;
+    sel_motion motion = sel_homotopy_descent(h, t);
     if (from == INFINITY) {
-        sel_field field = sel_homotopy_field(h, f->vectors);
-        sel_probe probe = sel_probe_at(&motion, 0);
-        from = sel_max(to, f->design->kernels->peak(&field, &probe, 0));
+        from = sel_max(to, sel_homotopy_top(h, &motion));
         f->ridge = ridge; /* the kept columns have none */
     }
     /* With a new ridge the old support is a guess, which pivoting at the point puts right. */
     if (ridge != f->ridge) {
         sel_factor_set_ridge(f, ridge);
-        sel_residual_rebuild(&h->residual, f);
+        if (f->by_rows) sel_rows_rebuild(&h->rows, f);
+        else sel_residual_rebuild(&h->residual, f);
         sel_homotopy_follow(h, &motion, -from, -from, NULL, NULL);
     }
     sel_homotopy_follow(h, &motion, -from, -to, NULL, NULL);

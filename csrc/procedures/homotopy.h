@@ -7,7 +7,9 @@
 #define SEL_HOMOTOPY_H
 
 #include "residual.h"
+#include "rows.h"
 #include "screen.h"
+#include "watch.h"
 
 typedef struct {
     sel_factor factor;
@@ -19,6 +21,12 @@ typedef struct {
     double *row;
     SEL_LIST(int) aliased;
     uint64_t model, state; /* the hashes of the support, without and with signs */
+
+    /* On wide data a large support's correlations cost too much to keep. From this size on, the
+     * factor works by rows, and these take the place of `residual`. */
+    int rows_from;
+    sel_row_residual rows;
+    sel_watch watch;
 } sel_homotopy;
 
 /* How a stretch with one signed support is reported. */
@@ -31,6 +39,15 @@ void sel_homotopy_init(sel_homotopy *homotopy, sel_gram *gram, const double *pen
 /* The solution at an infinite penalty: the kept columns alone. */
 void sel_homotopy_begin(sel_homotopy *homotopy, const sel_curve *curve, int view,
                         const double *eligible);
+
+/* Keep a column that is not in the support out, until the next beginning. */
+static inline void sel_homotopy_bar(sel_homotopy *h, int column) { h->width2[column] = INFINITY; }
+
+/* Until the next beginning the caller will not read `residual`, so it need not be kept. */
+void sel_homotopy_allow_rows(sel_homotopy *homotopy);
+
+/* The held-out mean squared error along a motion; zero on all rows. */
+sel_quartic sel_homotopy_error(const sel_homotopy *homotopy, const sel_motion *motion);
 
 void sel_homotopy_copy(sel_homotopy *to, const sel_homotopy *from);
 
@@ -50,6 +67,12 @@ double sel_homotopy_guard(const sel_homotopy *homotopy, double noise, bool progr
  * pivot until the solution is right there. */
 void sel_homotopy_follow(sel_homotopy *homotopy, const sel_motion *motion, double from, double to,
                          sel_report *report, void *data);
+
+/* The motion down the penalties at the curve's point t. Its parameter is minus the penalty. */
+sel_motion sel_homotopy_descent(const sel_homotopy *homotopy, double t);
+
+/* Just after a beginning: the penalty at which the first column enters on such a descent. */
+double sel_homotopy_top(const sel_homotopy *homotopy, const sel_motion *descent);
 
 /* Move from the solution at one penalty to that at a lower one, at the curve's point t. */
 void sel_homotopy_lower(sel_homotopy *homotopy, double t, double from, double to, double ridge);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "homotopy.h"
+#include "membership.h"
 #include "moving_ridge.h"
 
 /* The most by which a column's weight is raised to break a tie, as a share of it. */
@@ -30,6 +31,7 @@ typedef struct {
     /* The anchor goes down the grid at a stretch's start, and the runner goes along from it. */
     sel_homotopy anchor, runner;
     sel_expansion expansion;
+    sel_membership membership;
     SEL_LIST(sel_stretch) stretches;
     sel_set allowed;
     int candidate;
@@ -206,7 +208,7 @@ static void report(void *data, const sel_homotopy *h, const sel_motion *motion, 
     if (!matches(l, h)) return;
     allow(l, lo, hi);
     if (is_restricted(l->trace)) exclude_outsiders(l, h, motion, lo, hi);
-    sel_quartic error = sel_residual_error(&h->residual, &h->factor, h->factor.parts, motion);
+    sel_quartic error = sel_homotopy_error(h, motion);
     record_allowed(l, &error);
 }
 
@@ -216,7 +218,7 @@ static void report_expansion(void *data, const sel_homotopy *h, double lo, doubl
     if (!matches(l, h)) return;
     allow(l, lo, hi);
     if (is_restricted(l->trace)) sel_expansion_exclude(&l->expansion, h, l->outside, &l->allowed);
-    sel_quartic error = sel_expansion_error(&l->expansion, &l->runner.factor);
+    sel_quartic error = sel_expansion_error(&l->expansion, &l->runner);
     record_allowed(l, &error);
 }
 
@@ -283,6 +285,7 @@ static void trace_run(sel_lasso *l, const sel_stretch *stretches, size_t count)
         l->procedure->l1_ratio < 1 && sel_ratio_varies(stretches->unit, curve, open);
     sel_homotopy_begin(&l->anchor, curve, trace->view,
                        is_restricted(trace) ? l->inside : l->eligible);
+    if (!is_restricted(trace)) sel_homotopy_allow_rows(&l->anchor);
 
     for (l->candidate = trace->first; l->candidate <= trace->last && open.lo < open.hi;
          l->candidate++) {
@@ -319,6 +322,36 @@ static void trace_run(sel_lasso *l, const sel_stretch *stretches, size_t count)
     }
 }
 
+/* Where all that is asked is whether one column is in the lasso, there may be no need to walk. */
+static bool trace_membership(sel_lasso *l)
+{
+    const sel_trace *trace = l->trace;
+    if (trace->mode != SEL_SAME_TERM || trace->curve->count != 2 || l->procedure->l1_ratio < 1)
+        return false;
+    const sel_variable *required = trace->goal->required.at;
+    if (trace->goal->required.count > 1 || required->stop > required->start + 1) return false;
+
+    const sel_stretch *first = l->stretches.at, *end = first + l->stretches.count;
+    double least = INFINITY;
+    l->candidate = trace->last;
+    for (const sel_stretch *s = first; s < end; s++) {
+        penalties own = penalties_on(l, s);
+        least = sel_min(
+            least, sel_min(sel_poly_at(own.penalty, 1, s->lo), sel_poly_at(own.penalty, 1, s->hi)));
+    }
+    if (!sel_find_membership(&l->membership, &l->anchor, trace->curve, l->eligible, required->start,
+                             (sel_interval){first->lo, end[-1].hi}, least))
+        return false;
+    for (l->candidate = trace->first; l->candidate <= trace->last; l->candidate++) {
+        l->allowed.count = 0;
+        for (const sel_stretch *s = first; s < end; s++)
+            sel_add_membership(&l->membership, penalties_on(l, s).penalty, s->lo, s->hi,
+                               &l->allowed);
+        record_allowed(l, &(sel_quartic){{0}});
+    }
+    return true;
+}
+
 /* The penalty is continuous from one stretch to the next, so a solution can go straight on. A ridge
  * that moves cannot, and a path closes one stretch at a time. */
 static void trace_lasso(void *scratch, const sel_trace *trace)
@@ -329,6 +362,7 @@ static void trace_lasso(void *scratch, const sel_trace *trace)
         sel_lasso_weights(l->anchor.factor.design, l->procedure, l->penalty, l->eligible);
     if (is_restricted(trace)) restrict_columns(l);
     find_stretches(l);
+    if (trace_membership(l)) return;
     bool joins = l->procedure->l1_ratio == 1 && trace->mode != SEL_SAME_PATH;
     const sel_stretch *all = l->stretches.at;
     for (size_t first = 0, end; first < l->stretches.count; first = end) {

@@ -4,6 +4,7 @@ layer_sources += {
     'homotopy.c',
     'lar.c',
     'lasso.c',
+    'membership.c',
     'methods.c',
     'moving_ridge.c',
     'significance.c',

@@ -58,8 +58,9 @@ static double open_cell(sel_expansion *e, sel_homotopy *h, const sel_motion *mot
 }
 
 /* Match powers in (G + ridge(t)) coef(t) = rhs(t), and form the correlations. */
-static void expand(sel_expansion *e, sel_factor *f)
+static void expand(sel_expansion *e, sel_homotopy *h)
 {
+    sel_factor *f = &h->factor;
     const sel_design *d = f->design;
     SEL_RESERVE(f->gram->context, &e->storage, SEL_ORDERS * (f->stride + d->length));
     for (int k = 0; k < SEL_ORDERS; k++) {
@@ -73,12 +74,17 @@ static void expand(sel_expansion *e, sel_factor *f)
             coef[i] = sum;
         }
         sel_factor_solve(f, coef, coef);
+        double weights[SEL_PARTS] = {-1, e->weight[0][k], e->weight[1][k], e->weight[2][k]};
+        if (f->by_rows) {
+            sel_rows_left(f, weights + 1, coef, h->rows.along[k]);
+            continue;
+        }
         /* corr_k = X'y_k - G coef_k */
         sel_gram_combine(f->gram, f->view, f->columns, coef, f->size, corr, NULL);
         const double *vectors[SEL_PARTS] = {corr, f->cross[0], f->cross[1], f->cross[2]};
-        double weights[SEL_PARTS] = {-1, e->weight[0][k], e->weight[1][k], e->weight[2][k]};
         d->kernels->combine(corr, vectors, weights, 1 + f->vectors, d->length, false, NULL);
     }
+    if (f->by_rows) sel_watch_look(&h->watch, h->rows.along, e->bound, DEGREE);
 }
 
 /* How far from the origin the series holds. Its coefficients fall about geometrically, so the
@@ -106,33 +112,51 @@ static bool excess_of(const sel_expansion *e, double *const *series, size_t inde
     return most > 0;
 }
 
-/* The next pivot, with times measured from the origin. */
-static sel_crossing next_crossing(const sel_expansion *e, const sel_homotopy *h, double from,
-                                  double to)
+/* The first column to pass the bound, among all of them or those that are near. */
+static sel_crossing first_exit(const sel_expansion *e, const sel_homotopy *h, double from,
+                               double to)
 {
     const sel_factor *f = &h->factor;
+    const sel_watch *w = &h->watch;
+    double *const *corr = f->by_rows ? w->corr : e->corr;
+    size_t count = f->by_rows ? w->near.count : f->design->columns;
     sel_crossing crossing = {to, -1, 0};
     double excess[SEL_ORDERS], least_bound = 0;
     for (int k = DEGREE; k >= 0; k--)
         least_bound = least_bound * to + (k ? -fabs(e->bound[k]) : e->bound[k]);
     /* The most that each |correlation| can be, in one pass that clears nearly every column. */
     double *restrict most = h->row;
-    for (size_t j = 0; j < f->design->length; j++) {
+    for (size_t i = 0; i < count; i++) {
         double sum = 0;
-        for (int k = DEGREE; k >= 0; k--) sum = sum * to + fabs(e->corr[k][j]);
-        most[j] = sum;
+        for (int k = DEGREE; k >= 0; k--) sum = sum * to + fabs(corr[k][i]);
+        most[i] = sum;
     }
-    for (int j = 0; j < (int)f->design->columns; j++) {
-        int k = f->position[j];
-        if (k < 0 && most[j] < least_bound * f->penalty[j]) continue;
-        if (k >= 0 && f->signs[k] &&
-            excess_of(e, e->coef, (size_t)k, -f->signs[k] * (1 + sel_ridge(f, j)), 0, to, excess))
-            sel_advance_crossing(&crossing, excess, DEGREE, e->noise, from, j, f->signs[k]);
-        for (int sign = -1; sign <= 1 && h->width2[j] < INFINITY; sign += 2)
-            if (excess_of(e, e->corr, (size_t)j, sign, f->penalty[j], to, excess))
+    for (size_t i = 0; i < count; i++) {
+        int j = f->by_rows ? w->near.at[i] : (int)i;
+        if (most[i] < least_bound * f->penalty[j] || h->width2[j] == INFINITY) continue;
+        for (int sign = -1; sign <= 1; sign += 2)
+            if (excess_of(e, corr, i, sign, f->penalty[j], crossing.at, excess))
                 sel_advance_crossing(&crossing, excess, DEGREE, e->noise, from, j, sign);
     }
     return crossing;
+}
+
+/* The next pivot, with times measured from the origin. */
+static sel_crossing next_crossing(const sel_expansion *e, sel_homotopy *h, double from, double to)
+{
+    const sel_factor *f = &h->factor;
+    sel_crossing crossing = first_exit(e, h, from, to);
+    double excess[SEL_ORDERS];
+    for (int k = 0; k < f->size; k++) {
+        int j = f->columns[k], sign = f->signs[k];
+        sel_crossing drop = {crossing.at, -1, 0};
+        if (sign &&
+            excess_of(e, e->coef, (size_t)k, -sign * (1 + sel_ridge(f, j)), 0, drop.at, excess) &&
+            sel_advance_crossing(&drop, excess, DEGREE, e->noise, from, j, sign))
+            crossing = sel_earlier(crossing, drop);
+    }
+    if (!f->by_rows || !sel_watch_cover(&h->watch, from, crossing.at)) return crossing;
+    return sel_earlier(crossing, first_exit(e, h, from, crossing.at));
 }
 
 void sel_expansion_follow(sel_expansion *e, sel_homotopy *h, const sel_motion *motion,
@@ -144,7 +168,7 @@ void sel_expansion_follow(sel_expansion *e, sel_homotopy *h, const sel_motion *m
     while (from < to) {
         double cell = open_cell(e, h, motion, ridge, from), end = to, done = 0;
         for (int stalled = 0; from < end;) {
-            expand(e, &h->factor);
+            expand(e, h);
             end = sel_min(end, e->origin + trusted_width(e, &h->factor, cell));
             if (!(from < end)) break;
             sel_crossing crossing = next_crossing(e, h, done, end - e->origin);
@@ -170,9 +194,15 @@ void sel_expansion_exclude(const sel_expansion *e, const sel_homotopy *h, const 
                                     all.hi);
 }
 
-sel_quartic sel_expansion_error(const sel_expansion *e, sel_factor *f)
+sel_quartic sel_expansion_error(const sel_expansion *e, sel_homotopy *h)
 {
+    sel_factor *f = &h->factor;
     if (!f->view) return (sel_quartic){{0}};
+    if (f->by_rows) {
+        sel_quartic error = sel_rows_error(&h->rows, f, DEGREE);
+        sel_poly_shift(error.c, DEGREE, -e->origin);
+        return error;
+    }
     size_t size = (size_t)f->size;
     double scale = 1 / sel_held_out_weight(f->design, f->view);
     sel_quartic change = {{0}};

@@ -7,7 +7,7 @@
 
 #include "homotopy.h"
 
-enum { SEL_ORDERS = 5 };
+enum { SEL_ORDERS = SEL_DOTS };
 
 /* Series in t - origin. */
 typedef struct {
@@ -31,6 +31,6 @@ void sel_expansion_follow(sel_expansion *expansion, sel_homotopy *homotopy,
  * bounds, and give the held-out mean squared error. */
 void sel_expansion_exclude(const sel_expansion *expansion, const sel_homotopy *homotopy,
                            const double *width2, sel_set *set);
-sel_quartic sel_expansion_error(const sel_expansion *expansion, sel_factor *factor);
+sel_quartic sel_expansion_error(const sel_expansion *expansion, sel_homotopy *homotopy);
 
 #endif
