@@ -38,8 +38,8 @@ static void copy_numbers(sel_factor *to, const sel_factor *from)
     for (int k = 0; k < 3 * from->parts; k++)
         memcpy(row_of(to, to->storage, k), row_of(from, from->storage, k), bytes);
     for (int k = 0; k < from->size; k++) {
-        memcpy(row_of(to, to->inverse, k), row_of(from, from->inverse, k),
-               sel_padded((size_t)k + 1) * sizeof(double));
+        bytes = sel_padded((size_t)k + 1) * sizeof(double);
+        memcpy(row_of(to, to->inverse, k), row_of(from, from->inverse, k), bytes);
         if (sel_keeps_held_out(from))
             memcpy(row_of(to, to->held_out, k), row_of(from, from->held_out, k), bytes);
     }
@@ -200,7 +200,8 @@ static double enter_products(sel_factor *f, int column, int sign, int place)
         size_t in_pool = (size_t)sel_pool(d, view) * d->length + (size_t)column;
         double gap = sel_gap(d, view, d->shift + column, d->length),
                scaled = sel_held_out_factor(d, view) * gap;
-        held_out[size] = f->norm2[in_pool] - norm2 + scaled * gap;
+        held_out[size] = 0.5 * (f->norm2[in_pool] - norm2 + scaled * gap);
+        for (size_t k = (size_t)size + 1; k % SEL_PAD; k++) held_out[k] = 0;
         for (int a = 0; a < f->vectors; a++) {
             const sel_vector *v = &f->curve->vector[a];
             f->held_out_rhs[a][size] =
@@ -224,8 +225,7 @@ static inline bool probe(sel_factor *f, int column, int sign, bool known, int pl
     if (place >= 0) {
         sel_finish_ahead(f, place, f->work, f->coordinates, v);
     } else {
-        kernels->lower_times(f->coordinates, f->inverse, f->stride, size, f->work);
-        kernels->transpose_times(v, f->inverse, f->stride, size, f->coordinates, true);
+        kernels->solve(v, f->coordinates, f->inverse, f->stride, size, f->work);
     }
     rest -= sel_dot(f->coordinates, f->coordinates, (size_t)size);
     f->inflation = 1 + sel_dot(v, v, (size_t)size);
@@ -266,16 +266,13 @@ static void move_coefficients(sel_factor *f, double sign)
     }
 }
 
-/* The probe has already written the new row of W and of the held-out Gram matrix. That matrix is
- * kept in full, so its new column is copied from the row. */
+/* The probe has already written the new row of W and of the held-out Gram matrix. */
 static void append(sel_factor *f)
 {
     int last = f->size++;
     f->position[f->columns[last]] = last;
     for (int a = 0; a < f->parts; a++) f->coef[a][last] = 0;
     move_coefficients(f, 1);
-    for (int k = 0; k < last && sel_keeps_held_out(f); k++)
-        row_of(f, f->held_out, k)[last] = row_of(f, f->held_out, last)[k];
 }
 
 /* As a probe does, in O(size), given the row of W that it would find. */
@@ -365,10 +362,11 @@ void sel_factor_discard(sel_factor *f, int position)
     for (int k = position; k < size; k++) f->position[f->columns[k]] = k;
     for (int k = 0; k < 3 * f->parts; k++)
         close_gap(row_of(f, f->storage, k), sizeof(double), position, size);
-    if (!sel_keeps_held_out(f)) return;
-    close_gap(f->held_out, f->stride * sizeof(double), position, size);
-    for (int k = 0; k < size; k++)
-        close_gap(row_of(f, f->held_out, k), sizeof(double), position, size);
+    for (int k = position; k < size && sel_keeps_held_out(f); k++) {
+        double *row = row_of(f, f->held_out, k), *next = row + f->stride;
+        memcpy(row, next, (size_t)position * sizeof *row);
+        memcpy(row + position, next + position + 1, (size_t)(k + 1 - position) * sizeof *row);
+    }
 }
 
 void sel_factor_remove(sel_factor *f, int position)
@@ -411,6 +409,6 @@ void sel_factor_solve(sel_factor *f, const double *rhs, double *out)
 const double *sel_factor_held_out_times(sel_factor *f, const double *v, bool from_rows)
 {
     if (from_rows) measure(f, v, f->size, false, f->work);
-    else f->design->kernels->transpose_times(f->work, f->held_out, f->stride, f->size, v, false);
+    else f->design->kernels->symmetric_times(f->work, f->held_out, f->stride, f->size, v);
     return f->work;
 }

@@ -31,7 +31,7 @@ struct sel_factor {
     int *position;        /* by column, or -1 */
     int *columns, *signs; /* by position */
     double *inverse;      /* W */
-    double *held_out;     /* the columns' Gram matrix on the held-out rows */
+    double *held_out;     /* a triangle L, with L + L' the Gram matrix on the held-out rows */
     double *rhs[SEL_PARTS], *held_out_rhs[SEL_PARTS], *coef[SEL_PARTS];
 
     /* The unit direction that the last probed or isolated column adds to the others, as

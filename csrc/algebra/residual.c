@@ -100,6 +100,14 @@ static inline sel_rank_one change_of(sel_residual *to, const sel_residual *from,
     return change;
 }
 
+/* Whether it pays to leave the factor's own correlations as they are. Nothing reads them, and a
+ * column that leaves has its own restored. */
+static bool has_most_columns(const sel_factor *f)
+{
+    const sel_design *d = f->design;
+    return f->view < d->stored_views && 2 * (size_t)f->size > d->columns + SEL_GRAM_CHUNK;
+}
+
 /* Add (sign 1) or remove (sign -1) the factor's direction, which its coefficients include.
  * Returns the least norm left in a single column. For the unit direction q, part a's residual
  * r_a changes by -sign gain_a q. So r_a'r_b changes by -sign gain_a gain_b, X'r_a by -sign
@@ -130,6 +138,10 @@ static double update(sel_residual *to, const sel_residual *from, sel_factor *f, 
     if (!to->corr[0]) return INFINITY;
 
     sel_rank_one change = change_of(to, from, f, sign);
+    if (!to->blocks && has_most_columns(f)) {
+        sel_gram_combine_others(f->gram, f->view, f->position, f->direction, row);
+        return f->design->kernels->combine(row, NULL, NULL, 0, f->design->length, true, &change);
+    }
     double least =
         sel_gram_combine(f->gram, f->view, f->columns, f->direction, f->size, row, &change);
     if (to->blocks && sel_has_groups(f->design))

@@ -331,6 +331,52 @@ static void transpose_times(double *out, const double *matrix, size_t stride, in
     }
 }
 
+/* out += sum_i weights[i] rows[i, :]. */
+INLINE void add_rows(double *out, const double *rows, size_t stride, int length,
+                     const double *weights, const int count)
+{
+    vec weight[CHAINS];
+    for (int i = 0; i < count; i++) weight[i] = splat(weights[i]);
+    for (int j = 0; j < length; j += LANES) {
+        vec sum = load(out + j);
+        for (int i = 0; i < count; i++) sum += weight[i] * load(rows + i * stride + j);
+        store(out + j, sum);
+    }
+}
+
+/* Some rows from row k, and then the same again while they are in cache. Without z, they are
+ * weighted by v, and their products with it are added too. */
+INLINE void there_and_back(double *out, double *z, const double *lower, size_t stride, int k,
+                           const double *v, const int count)
+{
+    const double *rows = lower + k * stride;
+    double own[CHAINS];
+    dot_rows(z ? z + k : own, rows, stride, k + count, v, count);
+    add_rows(out, rows, stride, k + count, z ? z + k : v + k, count);
+    for (int i = 0; i < count && !z; i++) out[k + i] += own[i];
+}
+
+INLINE void one_pass(double *out, double *z, const double *lower, size_t stride, int size,
+                     const double *v)
+{
+    for (int j = 0; j < size; j += LANES) store(out + j, splat(0));
+    int k = 0;
+    for (; k + CHAINS <= size; k += CHAINS) there_and_back(out, z, lower, stride, k, v, CHAINS);
+    for (; k < size; k++) there_and_back(out, z, lower, stride, k, v, 1);
+}
+
+static void solve(double *out, double *z, const double *lower, size_t stride, int size,
+                  const double *v)
+{
+    if (z) one_pass(out, z, lower, stride, size, v);
+}
+
+static void symmetric_times(double *out, const double *lower, size_t stride, int size,
+                            const double *v)
+{
+    one_pass(out, NULL, lower, stride, size, v);
+}
+
 /* The share of `height` rows from row k. They are read again at once, while they are in cache. */
 INLINE void measure_rows(const double *lower, size_t stride, int k, double *const *v,
                          double *const *z, double *const *out, const int count, const int height)
@@ -551,6 +597,8 @@ const sel_kernels SEL_VARIANT = {
     transpose_times_panel,
     lower_times,
     transpose_times,
+    solve,
+    symmetric_times,
     solve_and_measure,
     isolate,
     add_multiple,

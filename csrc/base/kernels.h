@@ -116,6 +116,14 @@ typedef struct {
     void (*transpose_times)(double *out, const double *matrix, size_t stride, int size,
                             const double *v, bool triangular);
 
+    /* In one pass over such a triangle: z = L v and out = L'z. */
+    void (*solve)(double *out, double *z, const double *lower, size_t stride, int size,
+                  const double *v);
+
+    /* In one pass over such a triangle: out = (L + L')v. */
+    void (*symmetric_times)(double *out, const double *lower, size_t stride, int size,
+                            const double *v);
+
     /* In one pass over such a triangle: z[a] = L v[a] and out[a] = L'z[a] for 1 to 3 vectors, and
      * out[count] = the squared norm of each column of L. */
     void (*solve_and_measure)(const double *lower, size_t stride, int size, double *const *v,

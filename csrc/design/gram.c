@@ -270,6 +270,32 @@ void sel_gram_combine_outside(sel_gram *gram, int view, const int *columns, cons
     memset(out + start, 0, (stop - start) * sizeof *out);
 }
 
+/* By symmetry, entry j is column j of X'X times the weights. */
+void sel_gram_combine_others(sel_gram *gram, int view, const int *position, const double *weights,
+                             double *out)
+{
+    const sel_design *d = gram->design;
+    if (!gram->spread) gram->spread = SEL_NEW(gram->context, double, d->length);
+    for (size_t j = 0; j < d->columns; j++)
+        gram->spread[j] = position[j] < 0 ? 0 : weights[position[j]];
+    memset(out, 0, d->length * sizeof *out);
+    for (int j = 0; j < (int)d->columns;) {
+        int others[SEL_GRAM_CHUNK], count = 0;
+        const double *vectors[SEL_GRAM_CHUNK];
+        double entries[SEL_GRAM_CHUNK], *found = entries;
+        for (; j < (int)d->columns && count < SEL_GRAM_CHUNK; j++) {
+            others[count] = j;
+            count += position[j] < 0;
+        }
+        sel_gram_load(gram, view, others, count);
+        for (int k = 0; k < count; k++)
+            vectors[k] = *sel_gram_slot(gram, view, others[k]) + view_offset(gram, view);
+        d->kernels->dots(vectors, (size_t)count, d->length, &gram->spread, 1, &found);
+        for (int k = 0; k < count; k++) out[others[k]] = entries[k];
+        sel_spend(gram->context, (size_t)count * d->length);
+    }
+}
+
 void sel_gram_in_passing(sel_gram *gram, const int *columns, int count, size_t reach,
                          double *const *out)
 {

@@ -21,6 +21,7 @@ typedef struct {
     uint8_t *pinned;      /* by slot */
     double *held_out;     /* by row: scratch for views that are not stored */
     sel_memo memo;        /* for what follows from X'X alone, in memory that the slots leave over */
+    double *spread;       /* by column: scratch */
     sel_columns *columns; /* NULL until a factor works by rows */
 } sel_gram;
 
@@ -80,6 +81,11 @@ double sel_gram_combine(sel_gram *gram, int view, const int *columns, const doub
 /* The same with no `then`, where a term's own entries are not wanted. They are set to 0. */
 void sel_gram_combine_outside(sel_gram *gram, int view, const int *columns, const double *weights,
                               int count, double *out, int term);
+
+/* The same for a stored view, where only the entries of the columns with a negative `position` are
+ * wanted. The others are set to 0. This is the quicker if those columns are the fewer. */
+void sel_gram_combine_others(sel_gram *gram, int view, const int *position, const double *weights,
+                             double *out);
 
 /* out[b][j] = x_j'x_c on all rows, for at most SEL_PANEL columns c = columns[b] and every j below
  * `reach`, a multiple of SEL_PAD. They come from the rows and take no slots: for columns that are
