@@ -6,6 +6,8 @@
  * the limit on aliasing keeps well below 1. */
 enum { MAX_ROUNDS = 3 };
 
+enum { ROW_BLOCK = 16 }; /* rows that are read twice while they are in cache */
+
 /* Refinement stops when it moves the fit by 1e-12 of the residual's length: this is the square. */
 static const double CONVERGED = 1e-24;
 
@@ -82,6 +84,41 @@ void sel_fit_project(sel_fit *fit, sel_vector y)
     f->design->kernels->lower_times(fit->coordinates, f->inverse, f->stride, f->size, fit->work);
 }
 
+/* Write the residual y - X b, and its products with the factor's columns to `out`. */
+static void measure_by_column(sel_fit *fit, const double *y, double *restrict out)
+{
+    const sel_factor *f = &fit->factor;
+    const sel_design *d = f->design;
+    for (int k = 0; k < f->size; k++) out[k] = 0;
+    for (size_t i = 0; i < d->rows; i++) {
+        double residual = y[i] - sel_row_dot(d, i, f->columns, fit->coef, f->size);
+        for (int k = 0; k < f->size; k++) out[k] += residual * sel_row(d, i)[f->columns[k]];
+        fit->residual[i] = residual;
+        if (i % ROW_BLOCK == 0) sel_spend(f->gram->context, 8 * ROW_BLOCK * (size_t)f->size);
+    }
+}
+
+/* The same from whole rows, which is quicker for a fit that has a good share of the columns. */
+static void measure_by_row(sel_fit *fit, const double *y, double *out)
+{
+    sel_factor *f = &fit->factor;
+    const sel_design *d = f->design;
+    SEL_RESERVE(f->gram->context, &f->scratch, 2 * d->length);
+    double *coef = memset(f->scratch.at, 0, 2 * d->length * sizeof *coef), *sum = coef + d->length;
+    for (int k = 0; k < f->size; k++) coef[f->columns[k]] = fit->coef[k];
+    for (size_t first = 0; first < d->rows; first += ROW_BLOCK) {
+        size_t count = sel_fewer(ROW_BLOCK, d->rows - first);
+        const double *rows[ROW_BLOCK];
+        double *residual = fit->residual + first;
+        for (size_t i = 0; i < count; i++) rows[i] = sel_row(d, first + i);
+        d->kernels->dots(rows, count, d->length, &coef, 1, &residual);
+        for (size_t i = 0; i < count; i++) residual[i] = y[first + i] - residual[i];
+        d->kernels->combine(sum, rows, residual, (int)count, d->length, true, NULL);
+        sel_spend(f->gram->context, 2 * count * d->length);
+    }
+    for (int k = 0; k < f->size; k++) out[k] = sum[f->columns[k]];
+}
+
 void sel_fit_solve(sel_fit *fit, sel_vector y)
 {
     sel_factor *f = &fit->factor;
@@ -93,14 +130,8 @@ void sel_fit_solve(sel_fit *fit, sel_vector y)
     /* b += G^-1 X'(y - X b), with the residual from the rows. The correction moves the fit by |W
      * X'(y - X b)|, the norm of `spare`. */
     for (int round = 0; round < MAX_ROUNDS; round++) {
-        for (int k = 0; k < f->size; k++) correction[k] = 0;
-        for (size_t i = 0; i < d->rows; i++) {
-            double residual = y.data[i] - sel_row_dot(d, i, f->columns, fit->coef, f->size);
-            for (int k = 0; k < f->size; k++)
-                correction[k] += residual * sel_row(d, i)[f->columns[k]];
-            fit->residual[i] = residual;
-            if (i % 64 == 0) sel_spend(f->gram->context, 512 * (size_t)f->size);
-        }
+        (4 * (size_t)f->size > d->length ? measure_by_row : measure_by_column)(fit, y.data,
+                                                                               correction);
         fit->rss = sel_dot(fit->residual, fit->residual, d->rows);
         sel_factor_solve(f, correction, correction);
         for (int k = 0; k < f->size; k++) fit->coef[k] += correction[k];

@@ -98,8 +98,9 @@ double *sel_bundle_open(sel_context *context, const sel_design *d, sel_bundle *b
 
 /* s_v = (the product with the intercept's column, on the rows left out) / sqrt(training weight).
  * With an intercept, v must be centred on all rows. */
-static void find_shifts(const sel_design *d, const double *data, double *shift)
+void sel_bundle_shift(const sel_design *d, sel_bundle *bundle, size_t index)
 {
+    double *data = sel_bundle_data(d, bundle, index), *shift = data + d->rows;
     for (int view = 1; view < d->views; view++) {
         sel_rows own = sel_own_rows(d, view);
         double sum = 0;
@@ -119,7 +120,7 @@ void sel_bundle_close(sel_context *context, const sel_design *d, sel_bundle *bun
         sel_vectors v = {.values = bundle->at, .step = 1, .shift_step = 1};
         for (; v.count < SEL_BUNDLE && first < end; v.count++, first++) {
             double *data = sel_bundle_data(d, bundle, first);
-            find_shifts(d, data, data + d->rows);
+            sel_bundle_shift(d, bundle, first);
             v.offset[v.count] = (size_t)(data - bundle->at);
             v.cross[v.count] = sel_bundle_block(d, bundle, first);
             v.shift[v.count] = data + d->rows;

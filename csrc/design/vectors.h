@@ -76,6 +76,9 @@ void sel_leave_out(const sel_design *design, int view, const double *v, double s
 double *sel_bundle_open(sel_context *context, const sel_design *design, sel_bundle *bundle,
                         size_t count);
 
+/* Find a written vector's shifts. Its products are left to the caller. */
+void sel_bundle_shift(const sel_design *design, sel_bundle *bundle, size_t index);
+
 /* Complete some of the vectors written. SEL_BUNDLE of them share a pass over X. */
 void sel_bundle_close(sel_context *context, const sel_design *design, sel_bundle *bundle,
                       size_t first, size_t count);

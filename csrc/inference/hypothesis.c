@@ -11,6 +11,8 @@
 static const double NO_COMPONENT = 1e-100;
 /* How nearly a combination must be one of the rows' own, as a share of its largest weight. */
 static const double ESTIMABLE = 1e-6;
+/* Products from X'X lose digits in proportion to the sum of a unit direction's |coefficients|. */
+static const double MOST_CANCELLATION = 32;
 /* The most that a batch spends on remembering directions. */
 enum { KNOWN_BYTES = 64 << 20 };
 
@@ -265,6 +267,38 @@ static double **known_slot(const posing *p, size_t index)
     return p->tests->known && fixed && !p->query ? p->tests->known + r->start : NULL;
 }
 
+/* For u = X w, find X'u = X'X w with no pass over X, if that is quicker and as accurate. */
+static bool cross_from_gram(posing *p, size_t index)
+{
+    const sel_design *d = p->w->design;
+    sel_fit *fit = p->model.fit;
+    const sel_factor *f = &fit->factor;
+    if ((size_t)(d->stored_views * f->size) > d->rows) return false;
+    if (f->size > SEL_GRAM_CHUNK && !f->gram->complete) return false;
+    const double *u = sel_bundle_data(d, &p->tests->directions, index);
+    double sum = 0;
+    for (size_t k = 0; k < (size_t)f->size; k++)
+        sum += fabs(fit->work[k] = p->tests->weights.at[k * SEL_BUNDLE + index - p->first]);
+    if (!(sum <= MOST_CANCELLATION * sqrt(sel_dot(u, u, d->rows)))) return false;
+
+    double *cross = sel_bundle_block(d, &p->tests->directions, index);
+    for (int view = 0; view < d->stored_views; view++, cross += d->length)
+        sel_gram_combine(f->gram, view, f->columns, fit->work, f->size, cross, NULL);
+    sel_bundle_shift(d, &p->tests->directions, index);
+    return true;
+}
+
+/* Find the pending directions' products. Those that need the rows share passes. */
+static void close_pending(posing *p)
+{
+    size_t end = p->tests->list.count;
+    for (size_t first = p->first, index = first; index <= end; index++) {
+        if (index < end && !cross_from_gram(p, index)) continue;
+        sel_bundle_close(&p->w->context, p->w->design, &p->tests->directions, first, index - first);
+        first = index + 1;
+    }
+}
+
 /* Write X W'c for each pending test, with its products unless clusters will change it. */
 static void span_pending(posing *p)
 {
@@ -284,7 +318,7 @@ static void span_pending(posing *p)
     if (hits == count) return;
     d->kernels->span(d->x, d->stride, d->rows, f->columns, f->size, tests->weights.at, (int)count,
                      data);
-    if (!d->clusters) sel_bundle_close(&p->w->context, d, &tests->directions, p->first, count);
+    if (!d->clusters) close_pending(p);
     for (size_t b = 0; b < count && tests->known_bytes + bytes <= KNOWN_BYTES; b++) {
         double **known = known_slot(p, p->first + b);
         if (!known || *known) continue;
