@@ -12,6 +12,9 @@ static const double WIDEST_CELL = 25;
 /* The ridge is held still where it changes this many times as fast as the curve itself. */
 static const double FASTEST_RIDGE = 1e4;
 
+/* A long series is wanted for at most this share of its radius of convergence. */
+static const double LONG_SHARE = 0.25;
+
 bool sel_ratio_varies(const double *numerator, const sel_curve *curve, sel_interval interval)
 {
     double ratio[3];
@@ -23,57 +26,118 @@ bool sel_ratio_varies(const double *numerator, const sel_curve *curve, sel_inter
 }
 
 /* A quadratic in t, as a series in t - origin. */
-static void series_of(const double *quadratic, double origin, double *series)
+static void series_of(const double *quadratic, double origin, int orders, double *series)
 {
-    for (int k = 0; k < SEL_ORDERS; k++) series[k] = k < 3 ? quadratic[k] : 0;
+    for (int k = 0; k < orders; k++) series[k] = k < 3 ? quadratic[k] : 0;
     sel_poly_shift(series, 2, origin);
 }
 
-/* Expand the problem at the origin, and return the cell's width. */
-static double open_cell(sel_expansion *e, sel_homotopy *h, const sel_motion *motion,
-                        const double *ridge, double origin)
+/* Divide the ridge's series by the denominator's. */
+static void ridge_series(const sel_curve *curve, const double *ridge, double origin, int orders,
+                         double *series)
 {
-    const sel_curve *curve = h->factor.curve;
-    double denominator[SEL_ORDERS], rate = 0;
-    e->origin = origin;
-    series_of(curve->denominator, origin, denominator);
-    series_of(motion->bound, origin, e->bound);
-    series_of(ridge, origin, e->ridge);
-    for (int a = 0; a < SEL_PARTS; a++) series_of(motion->weight[a], origin, e->weight[a]);
-    /* Divide the ridge's series by the denominator's. The root test on the result gives the
-     * reciprocal of the radius of convergence. */
-    for (int k = 0; k < SEL_ORDERS; k++) {
-        for (int i = 1; i <= k; i++) e->ridge[k] -= denominator[i] * e->ridge[k - i];
-        e->ridge[k] /= denominator[0];
-        /* The solution's poles are where the ridge is at most 0, and the denominator's. */
-        if (k) rate = sel_max(rate, pow(fabs(e->ridge[k] / e->ridge[0]), 1.0 / k));
+    double denominator[3];
+    series_of(curve->denominator, origin, 3, denominator);
+    series_of(ridge, origin, orders, series);
+    for (int k = 0; k < orders; k++) {
+        for (int i = 1; i <= k && i < 3; i++) series[k] -= denominator[i] * series[k - i];
+        series[k] /= denominator[0];
     }
-    sel_factor_set_ridge(&h->factor, e->ridge[0]);
-    double own = curve->count == 3 ? 1 / sqrt(denominator[0]) : 1 / (1 + fabs(origin));
-    if (rate < FASTEST_RIDGE * own)
-        return CELL / sel_max(rate, curve->count == 3 ? own : own / WIDEST_CELL);
-    /* The penalty is all but zero here. Hold the ridge still, or the cells would never get past. */
-    for (int k = 1; k < SEL_ORDERS; k++) e->ridge[k] = 0;
-    return CELL / (FASTEST_RIDGE * own);
 }
 
-/* Match powers in (G + ridge(t)) coef(t) = rhs(t), and form the correlations. */
+/* The reciprocal of the radius of convergence, by the root test. The solution's poles are where the
+ * ridge is at most 0, and the denominator's. Sets `still` where the penalty is all but zero. The
+ * ridge must then be held still, or the cells would never get past. */
+static double rate_at(const sel_curve *curve, const double *ridge, double origin, bool *still)
+{
+    double series[SEL_ORDERS], rate = 0;
+    ridge_series(curve, ridge, origin, SEL_ORDERS, series);
+    for (int k = 1; k < SEL_ORDERS; k++)
+        if (series[k] || !series[0])
+            rate = sel_max(pow(fabs(series[k] / series[0]), 1.0 / k), rate);
+    double own = curve->count == 3 ? 1 / sqrt(1 + origin * origin) : 1 / (1 + fabs(origin));
+    *still = !(rate < FASTEST_RIDGE * own);
+    if (*still) return FASTEST_RIDGE * own;
+    return sel_max(rate, curve->count == 3 ? own : own / WIDEST_CELL);
+}
+
+/* Expand the problem at the origin, and return the cell's width. */
+static double open_cell(sel_expansion *e, sel_factor *f, const sel_motion *motion,
+                        const double *ridge, double origin, double to)
+{
+    bool still;
+    double cell = CELL / rate_at(f->curve, ridge, origin, &still);
+    e->origin = origin;
+    series_of(motion->bound, origin, SEL_ORDERS, e->bound);
+    for (int a = 0; a < SEL_PARTS; a++)
+        series_of(motion->weight[a], origin, SEL_ORDERS, e->weight[a]);
+
+    sel_long_series *s = &e->whole;
+    if (!still && sel_min(to, origin + cell) <= s->origin + s->reach) return cell;
+    s->origin = origin;
+    s->limit = sel_min(to, origin + (still ? 1 : LONG_SHARE / CELL) * cell);
+    s->orders = 0;
+    ridge_series(f->curve, ridge, origin, SEL_LONG_ORDERS, s->ridge);
+    for (int k = 1; k < SEL_LONG_ORDERS && still; k++) s->ridge[k] = 0;
+    for (int a = 0; a < SEL_PARTS; a++)
+        series_of(motion->weight[a], origin, SEL_LONG_ORDERS, s->weight[a]);
+    if (f->ridge != s->ridge[0]) sel_factor_set_ridge(f, s->ridge[0]);
+    return cell;
+}
+
+/* Match powers in (G + ridge(t)) coef(t) = rhs(t), until a term stays below the noise level. */
+static void find_long_series(sel_long_series *s, sel_factor *f)
+{
+    SEL_RESERVE(f->gram->context, &s->coef, (SEL_LONG_ORDERS + 1) * f->stride);
+    double *rhs = s->coef.at + SEL_LONG_ORDERS * f->stride;
+    size_t size = (size_t)f->size, length = sel_padded(size);
+    double wanted = s->limit - s->origin, term = 0, power = 1;
+    for (int k = 0; k < SEL_LONG_ORDERS; k++, power *= wanted) {
+        /* (G + ridge_0 w^2) coef_k = rhs_k - sum_{m >= 1} ridge_m w^2 coef_{k - m} */
+        double *coef = s->coef.at + (size_t)k * f->stride;
+        memset(rhs, 0, length * sizeof *rhs);
+        for (int m = 1; m <= k; m++)
+            if (s->ridge[m])
+                f->design->kernels->add_multiple(rhs, rhs, -s->ridge[m],
+                                                 coef - (size_t)m * f->stride, length);
+        for (size_t i = 0; i < size; i++) rhs[i] *= pow(sel_penalty(f, f->columns[i]), 2);
+        for (int a = 0; a < f->parts && k < 3; a++)
+            f->design->kernels->add_multiple(rhs, rhs, s->weight[a][k], f->rhs[a], length);
+        f->design->kernels->solve(coef, f->spare, f->inverse, f->stride, f->size, rhs);
+        s->orders = k + 1;
+        term = power * sqrt(sel_dot(coef, coef, size));
+        if (k >= DEGREE && term <= f->curve->noise) break;
+    }
+    s->reach = wanted;
+    if (term > f->curve->noise)
+        s->reach *= sel_max(CELL / LONG_SHARE, pow(f->curve->noise / term, 1.0 / (s->orders - 1)));
+}
+
+/* The cell's coefficient of order k is sum_m C(m, k) d^(m - k) coef_m, at the distance d. */
+static void shift_series(const sel_long_series *s, const sel_factor *f, double origin, int k,
+                         double *out)
+{
+    const double *vectors[SEL_LONG_ORDERS];
+    double weights[SEL_LONG_ORDERS + 1] = {1};
+    for (int m = k; m < s->orders; m++) {
+        vectors[m - k] = s->coef.at + (size_t)m * f->stride;
+        weights[m - k + 1] = weights[m - k] * (origin - s->origin) * (m + 1) / (m + 1 - k);
+    }
+    f->design->kernels->combine(out, vectors, weights, s->orders - k, sel_padded((size_t)f->size),
+                                false, NULL);
+}
+
+/* Find the cell's series of the coefficients and of the correlations. */
 static void expand(sel_expansion *e, sel_homotopy *h)
 {
     sel_factor *f = &h->factor;
     const sel_design *d = f->design;
+    if (!e->whole.orders) find_long_series(&e->whole, f);
     SEL_RESERVE(f->gram->context, &e->storage, SEL_ORDERS * (f->stride + d->length));
     for (int k = 0; k < SEL_ORDERS; k++) {
         double *corr = e->corr[k] = e->storage.at + (size_t)k * (f->stride + d->length);
         double *coef = e->coef[k] = corr + d->length;
-        /* (G + ridge_0 w^2) coef_k = rhs_k - sum_{m >= 1} ridge_m w^2 coef_{k - m} */
-        for (int i = 0; i < f->size; i++) {
-            double weight = sel_penalty(f, f->columns[i]), sum = 0;
-            for (int a = 0; a < f->parts; a++) sum += e->weight[a][k] * f->rhs[a][i];
-            for (int m = 1; m <= k; m++) sum -= e->ridge[m] * weight * weight * e->coef[k - m][i];
-            coef[i] = sum;
-        }
-        sel_factor_solve(f, coef, coef);
+        shift_series(&e->whole, f, e->origin, k, coef);
         double weights[SEL_PARTS] = {-1, e->weight[0][k], e->weight[1][k], e->weight[2][k]};
         if (f->by_rows) {
             sel_rows_left(f, weights + 1, coef, h->rows.along[k]);
@@ -164,12 +228,14 @@ void sel_expansion_follow(sel_expansion *e, sel_homotopy *h, const sel_motion *m
                           void *data)
 {
     e->noise = 10 * h->factor.curve->noise; /* about the series' own error */
+    e->whole.reach = -INFINITY;
     /* Within a cell the series is taken again after each pivot, about the same origin. */
     while (from < to) {
-        double cell = open_cell(e, h, motion, ridge, from), end = to, done = 0;
+        double cell = open_cell(e, &h->factor, motion, ridge, from, to), end = to, done = 0;
         for (int stalled = 0; from < end;) {
             expand(e, h);
             end = sel_min(end, e->origin + trusted_width(e, &h->factor, cell));
+            end = sel_min(end, e->whole.origin + e->whole.reach);
             if (!(from < end)) break;
             sel_crossing crossing = next_crossing(e, h, done, end - e->origin);
             double next = crossing.column < 0 ? end : sel_min(end, e->origin + crossing.at);
@@ -177,7 +243,9 @@ void sel_expansion_follow(sel_expansion *e, sel_homotopy *h, const sel_motion *m
             e->noise = sel_homotopy_guard(h, e->noise, next > from, &stalled);
             done = crossing.at;
             crossing.at = from = next;
-            if (crossing.column >= 0) sel_homotopy_pivot(h, crossing, motion);
+            if (crossing.column < 0) continue;
+            sel_homotopy_pivot(h, crossing, motion);
+            e->whole.orders = 0;
         }
     }
 }

@@ -1,20 +1,32 @@
 /* The elastic net where its ridge moves along the curve, as it can on a relative grid.
  *
  * The solution is then rational in t, of high degree. It is followed in short cells, in each of
- * which a Taylor polynomial of degree 4 represents it to about 1e-9. */
+ * which a Taylor polynomial of degree 4 represents it to about 1e-9. A new ridge needs a new
+ * factor, which is dear. So one factor gives a long series, from which those of many cells follow.
+ */
 #ifndef SEL_MOVING_RIDGE_H
 #define SEL_MOVING_RIDGE_H
 
 #include "homotopy.h"
 
-enum { SEL_ORDERS = SEL_DOTS };
+enum { SEL_ORDERS = SEL_DOTS, SEL_LONG_ORDERS = 16 };
+
+/* Series in t - origin, where the factor has the ridge at the origin. */
+typedef struct {
+    double origin, limit; /* the last t that it is wanted for */
+    double reach;         /* how far from the origin it holds */
+    double ridge[SEL_LONG_ORDERS], weight[SEL_PARTS][SEL_LONG_ORDERS];
+    int orders;            /* that have been found for the present support, or 0 */
+    SEL_LIST(double) coef; /* a row of the factor's stride for each order */
+} sel_long_series;
 
 /* Series in t - origin. */
 typedef struct {
     double origin, noise;
-    double ridge[SEL_ORDERS], weight[SEL_PARTS][SEL_ORDERS], bound[SEL_ORDERS];
+    double weight[SEL_PARTS][SEL_ORDERS], bound[SEL_ORDERS];
     double *coef[SEL_ORDERS], *corr[SEL_ORDERS];
     SEL_LIST(double) storage;
+    sel_long_series whole;
 } sel_expansion;
 
 typedef void sel_expansion_report(void *data, const sel_homotopy *homotopy, double lo, double hi);
