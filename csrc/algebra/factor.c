@@ -45,12 +45,11 @@ static void copy_numbers(sel_factor *to, const sel_factor *from)
     }
 }
 
-static void reserve(sel_factor *f, int size)
+void sel_factor_reserve(sel_factor *f, int size)
 {
     if (size <= f->capacity) return;
     sel_context *context = f->gram->context;
-    /* Growing by half keeps all the copying within a constant times the final size. */
-    size_t capacity = sel_padded((size_t)size + (size_t)size / 2 + 8);
+    size_t capacity = sel_padded((size_t)size);
     size_t rows = VECTORS + (f->design->folds ? 2 : 1) * capacity;
     f->columns = sel_grow(context, f->columns, capacity, sizeof(int));
     f->signs = sel_grow(context, f->signs, capacity, sizeof(int));
@@ -59,6 +58,12 @@ static void reserve(sel_factor *f, int size)
     lay_out(f, SEL_NEW(context, double, rows *(capacity + SEL_PAD)), (int)capacity);
     if (old.size) copy_numbers(f, &old);
     sel_free(context, old.storage);
+}
+
+/* Growing by half keeps all the copying within a constant times the final size. */
+static void reserve(sel_factor *f, int size)
+{
+    if (size > f->capacity) sel_factor_reserve(f, size + size / 2 + 8);
 }
 
 /* The diagonals of the terms' blocks. */
@@ -175,13 +180,23 @@ static void set_direction(sel_factor *f, const double *direction, int count)
     for (int a = 0; a < f->parts; a++) f->gain[a] = sel_dot(direction, f->rhs[a], (size_t)count);
 }
 
+double sel_held_out_cross(const sel_factor *f, int vector, int column)
+{
+    const sel_design *d = f->design;
+    const sel_vector *v = &f->curve->vector[vector];
+    size_t in_pool = (size_t)sel_pool(d, f->view) * d->length + (size_t)column;
+    return v->cross[in_pool] - f->cross[vector][column] +
+           sel_held_out_factor(d, f->view) * sel_gap(d, f->view, d->shift + column, d->length) *
+               sel_gap(d, f->view, v->shift, 1);
+}
+
 /* Write the column's own products at the next position, and return its squared norm. Its
  * products with the factor's columns go to `work`. The norm includes the ridge. */
 static double enter_products(sel_factor *f, int column, int sign, int place)
 {
     const sel_design *d = f->design;
     int size = f->size, view = f->view;
-    double norm2 = f->norm2[(size_t)view * d->length + (size_t)column];
+    double norm2 = sel_norms(f)[column];
     double *held_out = sel_keeps_held_out(f) ? row_of(f, f->held_out, size) : NULL;
     f->columns[size] = column;
     f->signs[size] = sign;
@@ -202,11 +217,8 @@ static double enter_products(sel_factor *f, int column, int sign, int place)
                scaled = sel_held_out_factor(d, view) * gap;
         held_out[size] = 0.5 * (f->norm2[in_pool] - norm2 + scaled * gap);
         for (size_t k = (size_t)size + 1; k % SEL_PAD; k++) held_out[k] = 0;
-        for (int a = 0; a < f->vectors; a++) {
-            const sel_vector *v = &f->curve->vector[a];
-            f->held_out_rhs[a][size] =
-                v->cross[in_pool] - f->cross[a][column] + scaled * sel_gap(d, view, v->shift, 1);
-        }
+        for (int a = 0; a < f->vectors; a++)
+            f->held_out_rhs[a][size] = sel_held_out_cross(f, a, column);
     }
     return norm2 + sel_ridge(f, column);
 }

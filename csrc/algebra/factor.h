@@ -67,6 +67,9 @@ void sel_factor_init(sel_factor *factor, sel_gram *gram, const double *penalty);
  * then have no ridge, nor be copied, and only a probe sets `coordinates` and `inflation`. */
 void sel_factor_use_memo(sel_factor *factor);
 
+/* Make room for so many columns. A factor otherwise grows as it must, with room to spare. */
+void sel_factor_reserve(sel_factor *factor, int size);
+
 /* Empty the factor, and give it the curve's vectors in a view. */
 void sel_factor_begin(sel_factor *factor, const sel_curve *curve, int view, bool with_signs);
 
@@ -92,6 +95,15 @@ void sel_factor_solve(sel_factor *factor, const double *rhs, double *out);
 
 /* The held-out products of the columns with X v, in the factor's own storage. */
 const double *sel_factor_held_out_times(sel_factor *factor, const double *v, bool from_rows);
+
+/* The held-out product of any column with one of the curve's vectors. */
+double sel_held_out_cross(const sel_factor *factor, int vector, int column);
+
+/* Every column's squared norm in the view. */
+static inline const double *sel_norms(const sel_factor *f)
+{
+    return f->norm2 + (size_t)f->view * f->design->length;
+}
 
 static inline bool sel_keeps_held_out(const sel_factor *f) { return f->view && !f->by_rows; }
 

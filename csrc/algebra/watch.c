@@ -120,11 +120,6 @@ static double room_in(const sel_watch *w, const sel_ball *ball, double bound)
     return room > 0 ? room * bound / ball->bound : -INFINITY;
 }
 
-static const double *norms_of(const sel_factor *f)
-{
-    return f->norm2 + (size_t)f->view * f->design->length;
-}
-
 /* Of a column with no correlation, at a penalty of 1. The factor's own columns stand for all. */
 static double typical_slack(const sel_factor *f)
 {
@@ -132,7 +127,7 @@ static double typical_slack(const sel_factor *f)
     for (int k = 0; k < f->size; k++) {
         if (!f->signs[k]) continue;
         widths += f->penalty[f->columns[k]] * f->penalty[f->columns[k]];
-        norms += norms_of(f)[f->columns[k]];
+        norms += sel_norms(f)[f->columns[k]];
     }
     return norms > 0 ? sqrt(widths / norms) : 0;
 }
@@ -141,7 +136,7 @@ static double typical_slack(const sel_factor *f)
  * move to their new places. */
 static void fill(sel_watch *w, sel_ball *ball, const sel_column_list *from, sel_rounding rounding)
 {
-    const double *norm2 = norms_of(w->factor), *penalty = w->factor->penalty;
+    const double *norm2 = sel_norms(w->factor), *penalty = w->factor->penalty;
     double bound = ball->bound, radius2 = ball->radius * ball->radius;
     SEL_RESERVE(w->factor->gram->context, &ball->columns, from->count + 1);
     int *kept = ball->columns.at;

@@ -201,6 +201,11 @@ static size_t view_offset(const sel_gram *gram, int view)
                : (size_t)view * gram->design->length;
 }
 
+const double *sel_gram_column(const sel_gram *gram, int view, int column)
+{
+    return *sel_gram_slot(gram, view, column) + view_offset(gram, view);
+}
+
 void sel_gram_prefetch(const sel_gram *gram, int view, int column)
 {
     const double *slot = *sel_gram_slot(gram, view, column);
@@ -288,8 +293,7 @@ void sel_gram_combine_others(sel_gram *gram, int view, const int *position, cons
             count += position[j] < 0;
         }
         sel_gram_load(gram, view, others, count);
-        for (int k = 0; k < count; k++)
-            vectors[k] = *sel_gram_slot(gram, view, others[k]) + view_offset(gram, view);
+        for (int k = 0; k < count; k++) vectors[k] = sel_gram_column(gram, view, others[k]);
         d->kernels->dots(vectors, (size_t)count, d->length, &gram->spread, 1, &found);
         for (int k = 0; k < count; k++) out[others[k]] = entries[k];
         sel_spend(gram->context, (size_t)count * d->length);

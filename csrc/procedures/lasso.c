@@ -8,6 +8,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "floors.h"
 #include "homotopy.h"
 #include "membership.h"
 #include "moving_ridge.h"
@@ -32,6 +33,7 @@ typedef struct {
     sel_homotopy anchor, runner;
     sel_expansion expansion;
     sel_membership membership;
+    sel_floors *floors; /* NULL until they are wanted */
     SEL_LIST(sel_stretch) stretches;
     sel_set allowed;
     int candidate;
@@ -254,23 +256,27 @@ static sel_interval still_open(const sel_lasso *l, sel_interval open)
                           table->pieces.at[table->tail[cell]].hi};
 }
 
-/* The candidate's penalty and ridge on a stretch, times the curve's denominator. The L1 penalty is
+/* An alpha's penalty and ridge on a stretch, times the curve's denominator. The L1 penalty is
  * in y's units, and the ridge in none. */
 typedef struct {
     double penalty[3], ridge[3];
 } penalties;
 
-static penalties penalties_on(const sel_lasso *l, const sel_stretch *stretch)
+static penalties penalties_for(const sel_lasso *l, const sel_stretch *stretch, double alpha)
 {
     const sel_procedure *p = l->procedure;
-    double alpha =
-        sel_training_weight(l->anchor.factor.design, l->trace->view) * p->alphas[l->candidate];
+    alpha *= sel_training_weight(l->anchor.factor.design, l->trace->view);
     penalties own;
     for (int k = 0; k < 3; k++) {
         own.penalty[k] = alpha * p->l1_ratio * stretch->unit[k] / l->trace->curve->y_scale;
         own.ridge[k] = alpha * (1 - p->l1_ratio) * stretch->unit[k];
     }
     return own;
+}
+
+static penalties penalties_on(const sel_lasso *l, const sel_stretch *stretch)
+{
+    return penalties_for(l, stretch, l->procedure->alphas[l->candidate]);
 }
 
 /* Trace `count` adjacent stretches. Lower the penalty at the first one's start, and from each
@@ -372,4 +378,20 @@ static void trace_lasso(void *scratch, const sel_trace *trace)
     }
 }
 
-const sel_method sel_lasso_method = {"lasso", open_lasso, trace_lasso, .penalized = true};
+static int record_floors(void *scratch, const sel_trace *trace)
+{
+    sel_lasso *l = scratch;
+    sel_gram *gram = l->anchor.factor.gram;
+    if (trace->curve->count != 2 || l->procedure->l1_ratio < 1) return trace->last + 1;
+    if (!l->floors) l->floors = sel_floors_open(gram, l->procedure, l->penalty, l->eligible);
+    int first = l->floors ? sel_floors_begin(l->floors, trace) : trace->last + 1;
+    if (first > trace->last) return first;
+    l->trace = trace;
+    find_stretches(l);
+    for (const sel_stretch *s = l->stretches.at; s < l->stretches.at + l->stretches.count; s++)
+        sel_floors_record(l->floors, (sel_interval){s->lo, s->hi}, penalties_for(l, s, 1).penalty);
+    return first;
+}
+
+const sel_method sel_lasso_method = {"lasso", open_lasso, trace_lasso, .penalized = true,
+                                     .floors = record_floors};

@@ -1,6 +1,7 @@
 layer_sources += {
   'procedures': files(
     'criteria.c',
+    'floors.c',
     'homotopy.c',
     'lar.c',
     'lasso.c',

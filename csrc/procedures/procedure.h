@@ -77,6 +77,9 @@ struct sel_method {
     /* Whether candidates are penalties. Each is then traced at a cost of its own, and its picks
      * carry its coefficients. Otherwise they are depths of one walk, fitted by least squares. */
     bool penalized;
+    /* Optional, for a fold. For the candidates from the one returned, record pieces that cover the
+     * domain and carry a lower bound on the error. That is past the last if there are none. */
+    int (*floors)(void *scratch, const sel_trace *trace);
 };
 
 /* The method of that name, or NULL. */

@@ -20,6 +20,13 @@ void sel_table_clear(sel_table *table)
     memset(table->head, 0, 2 * sel_table_cell(table, 0, table->candidates) * sizeof(sel_link));
 }
 
+void sel_table_forget(sel_table *table, int view, int first, int last)
+{
+    for (int k = first; k <= last; k++)
+        table->head[sel_table_cell(table, view, k)] = table->tail[sel_table_cell(table, view, k)] =
+            0;
+}
+
 void sel_table_record(sel_table *table, int view, int candidate, double lo, double hi,
                       const sel_quartic *error)
 {

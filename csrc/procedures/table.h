@@ -32,6 +32,9 @@ static inline void sel_table_release(sel_table *table, size_t count)
     table->pieces.count = count;
 }
 
+/* Empty the cells of the candidates first to last in a view. */
+void sel_table_forget(sel_table *table, int view, int first, int last);
+
 /* Append a piece. One that continues the last with the same error only lengthens it. */
 void sel_table_record(sel_table *table, int view, int candidate, double lo, double hi,
                       const sel_quartic *error);

@@ -64,6 +64,15 @@ void sel_cv_enter(sel_cv *cv, int candidate)
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
+bool sel_cv_would_lead(sel_cv *cv, int candidate)
+{
+    sel_cv_enter(cv, candidate);
+    SEL_SWAP(sel_leads, cv->leads, cv->spare);
+    for (size_t i = 0; i < cv->spare.count; i++)
+        if (cv->spare.at[i].candidate == candidate) return true;
+    return false;
+}
+
 /* Share out a piece on which every fold's error of the best candidate is one polynomial. */
 static void share_lead(sel_cv *cv, const sel_lead *best)
 {

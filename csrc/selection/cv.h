@@ -30,6 +30,9 @@ void sel_cv_begin(sel_cv *cv, const sel_design *design, const sel_curve *curve,
 /* Let the next candidate compete. Its folds' pieces must cover the leads. */
 void sel_cv_enter(sel_cv *cv, int candidate);
 
+/* Whether it would take a lead anywhere. The leads stay as they are. */
+bool sel_cv_would_lead(sel_cv *cv, int candidate);
+
 /* Once all have competed, pass each lead to the simplest candidate within one standard error.
  * The leads are then in no order. */
 void sel_cv_one_se(sel_cv *cv);

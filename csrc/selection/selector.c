@@ -20,15 +20,27 @@ void sel_selector_init_on(sel_selector *s, sel_gram *gram, const sel_procedure *
     s->outcome.path = SEL_NEW(s->context, sel_slice, (size_t)s->table.views);
 }
 
-void sel_selector_trace(sel_selector *s, sel_trace request, int view, int first, int last)
+static sel_trace completed(sel_selector *s, sel_trace request, int view, int first, int last)
 {
-    if (!s->domain.count) return;
     request.domain = &s->domain;
     request.table = &s->table;
     request.view = view;
     request.first = first;
     request.last = last;
-    s->procedure->method->trace(s->scratch, &request);
+    return request;
+}
+
+void sel_selector_trace(sel_selector *s, sel_trace request, int view, int first, int last)
+{
+    request = completed(s, request, view, first, last);
+    if (s->domain.count && first <= last) s->procedure->method->trace(s->scratch, &request);
+}
+
+int sel_selector_floors(sel_selector *s, sel_trace request, int view, int first, int last)
+{
+    const sel_method *method = s->procedure->method;
+    request = completed(s, request, view, first, last);
+    return method->floors ? method->floors(s->scratch, &request) : last + 1;
 }
 
 /* A point does not move with t, so any domain will do, and each cell gets one constant piece. */

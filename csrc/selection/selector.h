@@ -29,6 +29,9 @@ void sel_select(sel_selector *selector, const sel_curve *point, int candidates);
  * request's other fields. */
 void sel_selector_trace(sel_selector *selector, sel_trace request, int view, int first, int last);
 
+/* The same for the method's floors. Returns the first candidate that has them. */
+int sel_selector_floors(sel_selector *selector, sel_trace request, int view, int first, int last);
+
 /* A candidate's mean squared error, averaged over the folds of a procedure with CV. */
 double sel_cv_error(const sel_selector *selector, const sel_outcome *outcome, int candidate);
 

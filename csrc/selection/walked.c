@@ -5,8 +5,12 @@
 
 #include <math.h>
 
-/* Penalties past the last likely winner that are tried before the domain is pruned again. */
-enum { NEAR_RIVALS = 8 };
+/* Small penalties cost most and seldom win, so penalties go in rounds, each only where the earlier
+ * ones leave the answer open. Rounds of this share of them go a little past the likely winner. */
+enum { ROUNDS = 8, NEAR_RIVALS = 4 };
+
+/* How often in a round the folds so far are tried for a proof that its last candidates lose. */
+enum { CHECKS = 10 };
 
 /* A round of penalties fills at most about this many cells, whose pieces then make way. */
 enum { ROUND_CELLS = 1 << 16 };
@@ -76,47 +80,98 @@ static void settle_leads(sel_selector *s, sel_set *region)
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
-/* The last candidate of the first round. Small penalties cost most and seldom win, so they are
- * traced only where the near ones leave the answer open. The one-standard-error rule needs the
- * least error first, and the depths of a walk come all at once. */
-static int end_of_first_round(const sel_walked_event *e, int last)
+/* The one-standard-error rule needs the least error first, a path needs every candidate, and the
+ * depths of a walk come all at once. */
+static bool goes_in_rounds(const sel_walked_event *e)
 {
-    const sel_selector *s = e->selector;
-    const sel_procedure *p = s->procedure;
-    if (!p->method->penalized || p->rule != SEL_CV_MIN || e->mode == SEL_SAME_PATH) return last;
+    const sel_procedure *p = e->selector->procedure;
+    return p->method->penalized && p->rule == SEL_CV_MIN && e->mode != SEL_SAME_PATH;
+}
+
+/* The last candidate that has a fair chance to decide the answer. */
+static int last_near(const sel_walked_event *e, int last)
+{
+    const sel_table *table = &e->selector->table;
+    if (!goes_in_rounds(e)) return last;
     int likely = e->mode == SEL_SAME_TERM ? e->goal->outcome->candidate : last;
-    while (e->mode == SEL_SAME_MODEL && likely &&
-           !s->table.head[sel_table_cell(&s->table, 0, likely)])
+    while (e->mode == SEL_SAME_MODEL && likely && !table->head[sel_table_cell(table, 0, likely)])
         likely--;
     return likely + NEAR_RIVALS < last ? likely + NEAR_RIVALS : last;
 }
 
-/* Cut a round short where its pieces would take too much memory. */
-static int end_within_room(const sel_walked_event *e, int first, int end)
+static int end_of_round(const sel_walked_event *e, int first, int near, int last)
 {
-    const sel_procedure *p = e->selector->procedure;
-    if (!p->method->penalized || p->rule != SEL_CV_MIN || e->mode == SEL_SAME_PATH) return end;
+    if (!goes_in_rounds(e)) return last;
+    int length = e->selector->procedure->candidates / ROUNDS + NEAR_RIVALS;
+    int end = first > near ? last : first + length + length / 2 < near ? first + length : near;
     int most = first + ROUND_CELLS / e->selector->design->folds;
     return most < end ? most : end;
+}
+
+/* The table has lower bounds on the errors of the candidates from `first`, in the views from
+ * `bounded`. Returns the last candidate that those leave a chance, and takes them out again. */
+static int last_with_a_chance(sel_selector *s, int bounded, int first, int last)
+{
+    int hopeful = last;
+    while (hopeful >= first && !sel_cv_would_lead(&s->cv, hopeful)) hopeful--;
+    for (int view = bounded; view <= s->design->folds; view++)
+        sel_table_forget(&s->table, view, first, last);
+    return hopeful;
+}
+
+/* The last candidate that the method's floors leave a chance. */
+static int last_above_floors(sel_selector *s, sel_trace request, int first, int last)
+{
+    int floored = first;
+    for (int view = 1; view <= s->design->folds && floored <= last; view++) {
+        int own = sel_selector_floors(s, request, view, floored, last);
+        for (int earlier = 1; earlier < view; earlier++)
+            sel_table_forget(&s->table, earlier, floored, own - 1);
+        floored = own;
+    }
+    return last_with_a_chance(s, 1, floored, last);
+}
+
+/* The last candidate that the folds up to `view` leave a chance, since no error is negative. */
+static int last_after_folds(sel_selector *s, int view, int first, int last)
+{
+    for (int k = first; k <= last; k++)
+        for (int later = view + 1; later <= s->design->folds; later++)
+            sel_table_record(&s->table, later, k, -INFINITY, INFINITY, &(sel_quartic){{0}});
+    return last_with_a_chance(s, view + 1, first, last);
+}
+
+/* Trace a round in every fold. Returns its last candidate that was not proven to lose. */
+static int trace_folds(const sel_walked_event *e, sel_trace request, int first, int end, bool far)
+{
+    sel_selector *s = e->selector;
+    int folds = s->design->folds, between = folds / CHECKS + 1;
+    for (int view = 1; view <= folds; view++) {
+        sel_selector_trace(s, request, view, first, end);
+        for (int k = first; k <= end && e->mode == SEL_SAME_PATH; k++)
+            keep_covered(s, &s->domain, view, k);
+        if (far && view < folds && view % between == 0) end = last_after_folds(s, view, first, end);
+    }
+    return end;
 }
 
 /* Add to the region the part of the domain where CV chooses a candidate that meets the goal. */
 static void find_chosen(const sel_walked_event *e, sel_trace request, sel_set *region)
 {
     sel_selector *s = e->selector;
-    bool path = e->mode == SEL_SAME_PATH;
-    int last = s->procedure->candidates - 1;
-    request.mode = path ? SEL_SAME_PATH : SEL_FREE;
-    for (int first = 0, end = end_of_first_round(e, last); first <= last && s->domain.count;
-         first = end + 1, end = last) {
+    int last = s->procedure->candidates - 1, near = last_near(e, last);
+    request.mode = e->mode == SEL_SAME_PATH ? SEL_SAME_PATH : SEL_FREE;
+    for (int first = 0, end; first <= last && s->domain.count; first = end + 1) {
         size_t matches = s->table.pieces.count;
-        end = end_within_room(e, first, end);
-        for (int view = 1; view <= s->design->folds; view++) {
-            sel_selector_trace(s, request, view, first, end);
-            for (int k = first; k <= end && path; k++) keep_covered(s, &s->domain, view, k);
+        if (first == near + 1) {
+            last = last_above_floors(s, request, first, last);
+            combine_matches(s, first, last);
+            settle_leads(s, region);
         }
+        end = end_of_round(e, first, near, last);
+        int hopeful = trace_folds(e, request, first, end, first > near);
         if (!first) sel_cv_begin(&s->cv, s->design, request.curve, &s->domain);
-        for (int k = first; k <= end; k++) sel_cv_enter(&s->cv, k);
+        for (int k = first; k <= hopeful; k++) sel_cv_enter(&s->cv, k);
         if (s->procedure->rule == SEL_CV_ONE_SE) sel_cv_one_se(&s->cv);
         combine_matches(s, end + 1, last);
         settle_leads(s, region);
