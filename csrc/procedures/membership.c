@@ -66,6 +66,7 @@ bool sel_find_membership(sel_membership *m, sel_homotopy *h, const sel_curve *li
     m->context = h->factor.gram->context;
     m->column = column;
     m->sides[0].count = m->sides[1].count = 0;
+    m->noise = 3 * line->noise;
     sel_homotopy_begin(h, line, 0, eligible);
     if (moves_no_other(h, column)) {
         sel_homotopy_bar(h, column);
@@ -73,6 +74,8 @@ bool sel_find_membership(sel_membership *m, sel_homotopy *h, const sel_curve *li
         return true;
     }
     if (!is_direction(h, column)) return false;
+    /* A coefficient is a correlation over the column's squared norm. */
+    m->noise *= pow(h->factor.direction[h->factor.size], 2);
     for (int side = 0; side < 2; side++) {
         m->filling = &m->sides[side];
         sel_homotopy_begin(h, line, 0, eligible);
@@ -94,7 +97,7 @@ static size_t margin_at(const sel_margins *margins, double penalty)
 }
 
 static void add_side(sel_context *context, const sel_margins *margins, const double *penalty,
-                     double lo, double hi, sel_set *set)
+                     double noise, double lo, double hi, sel_set *set)
 {
     bool rising = penalty[1] > 0;
     for (size_t i = margin_at(margins, penalty[0] + penalty[1] * lo); lo < hi; rising ? i-- : i++) {
@@ -103,7 +106,8 @@ static void add_side(sel_context *context, const sel_margins *margins, const dou
         if (rising ? i > 0 : penalty[1] < 0 && i + 1 < margins->count)
             end = sel_min(hi, ((rising ? m : m + 1)->top - penalty[0]) / penalty[1]);
         if (!(end > lo)) continue;
-        double value[2] = {m->constant + m->down * penalty[0], m->along + m->down * penalty[1]};
+        double value[2] = {m->constant + m->down * penalty[0] - noise,
+                           m->along + m->down * penalty[1]};
         sel_interval part;
         if (sel_positive_parts(value, 1, lo, end, &part))
             sel_set_add(context, set, part.lo, part.hi);
@@ -115,5 +119,5 @@ void sel_add_membership(const sel_membership *m, const double *penalty, double l
                         sel_set *set)
 {
     for (int side = 0; side < 2; side++)
-        add_side(m->context, &m->sides[side], penalty, lo, hi, set);
+        add_side(m->context, &m->sides[side], penalty, m->noise, lo, hi, set);
 }

@@ -21,6 +21,7 @@ typedef SEL_LIST(sel_margin) sel_margins;
 typedef struct {
     sel_context *context;
     int column;
+    double noise;                   /* what a margin must exceed, as for a crossing in screen.h */
     sel_margins sides[2], *filling; /* x is in where either side says so */
 } sel_membership;
 
