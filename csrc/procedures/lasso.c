@@ -13,8 +13,9 @@
 #include "membership.h"
 #include "moving_ridge.h"
 
-/* The most by which a column's weight is raised to break a tie, as a share of it. */
-static const double TIE_BREAK = 1e-8;
+/* To break ties, weights rise by this share from one column to the next, so that neighbours differ
+ * by more than the noise level. From the first to the last they rise by a share in this range. */
+static const double TIE_BREAK = 1e-9, LEAST_RISE = 1e-8, MOST_RISE = 5e-7;
 /* Below this share of |y|, a saturated fit's correlations are rounding. */
 static const double LEAST_PENALTY = 1e-8;
 
@@ -67,6 +68,7 @@ void sel_lasso_weights(const sel_design *d, const sel_procedure *p, double *pena
                        double *eligible)
 {
     bool pure = p->l1_ratio == 1;
+    double rise = sel_max(LEAST_RISE, sel_min(TIE_BREAK * (double)d->columns, MOST_RISE));
     for (size_t j = 0; j < d->length; j++) {
         eligible[j] = INFINITY;
         penalty[j] = 0;
@@ -79,8 +81,8 @@ void sel_lasso_weights(const sel_design *d, const sel_procedure *p, double *pena
         /* Dummies can make the solution not unique. Uneven weights, rising with the column,
          * single one out, so that every way of reaching a point finds the same. */
         if (pure && repeats_values(d, j))
-            weight *= 1 + TIE_BREAK * ((double)j + (double)(sel_key(j) >> 11) * 0x1p-54) /
-                              (double)d->columns;
+            weight *=
+                1 + rise * ((double)j + (double)(sel_key(j) >> 11) * 0x1p-54) / (double)d->columns;
         penalty[j] = weight;
         eligible[j] = weight * weight;
     }
