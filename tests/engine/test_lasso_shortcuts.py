@@ -33,7 +33,11 @@ def check_term_region(X, y, spec, result, term, direction):
     curve.u *= np.sign(curve.estimate * result.estimate[k])
     curve.statistic = result.statistic[k]
     curve.z = y - curve.statistic * curve.u
-    brute.check_region(X, y, spec, curve, result.region(term), {term}, points=20, reach=30)
+    region = result.region(term)
+    brute.check_region(X, y, spec, curve, region, {term}, points=20, reach=30)
+    for x in (-20, -10, 10, 20):
+        inside = ((region[:, 0] <= x) & (x <= region[:, 1])).any()
+        assert inside == (term in oracle.select(X, curve.response(x), spec).terms), x
 
 
 def residual(X, term, others, intercept=True):
