@@ -7,6 +7,8 @@
 
 enum { VECTORS = 3 * SEL_PARTS + 3 }; /* of length `stride`, ahead of the two matrices */
 
+enum { ROW_KNOWN = -2 }; /* for a place in the panel: only held-out products are needed */
+
 static double *row_of(const sel_factor *f, double *matrix, int k)
 {
     return matrix + (size_t)k * f->stride;
@@ -201,7 +203,7 @@ static double enter_products(sel_factor *f, int column, int sign, int place)
     f->columns[size] = column;
     f->signs[size] = sign;
     if (f->by_rows) sel_columns_entries(f->gram->columns, view, column, f->columns, size, f->work);
-    else if (place < 0 || !sel_products_ahead(f, place, size, f->work))
+    else if (place == ROW_KNOWN ? view : place < 0 || !sel_products_ahead(f, place, size, f->work))
         sel_gram_entries(f->gram, view, column, f->columns, size, f->work, held_out);
     for (int a = 0; a < f->vectors; a++) f->rhs[a][size] = f->cross[a][column];
     /* The lasso's equations are G b = X'y - lambda s w, for signs s and penalty weights w. So b
@@ -291,10 +293,21 @@ static void append(sel_factor *f)
 static void recall(sel_factor *f, int column, int sign, const double *row)
 {
     reserve(f, f->size + 1);
-    enter_products(f, column, sign, -1);
+    enter_products(f, column, sign, ROW_KNOWN);
     double *v = row_of(f, f->inverse, f->size);
     set_direction(f, memcpy(v, row, sel_padded((size_t)f->size + 1) * sizeof *v), f->size + 1);
     f->fragile = false;
+}
+
+void sel_factor_restore(sel_factor *f, int column, const double *direction)
+{
+    double *row = f->coordinates;
+    for (int k = 0; k < f->size; k++) row[k] = direction[f->columns[k]];
+    row[f->size] = direction[column];
+    for (size_t k = (size_t)f->size + 1; k % SEL_PAD; k++) row[k] = 0;
+    recall(f, column, 0, row);
+    if (f->keys) f->keys[f->size] = 0;
+    append(f);
 }
 
 /* A wide term's column in the panel ahead, which is made of it and those after it if need be. The

@@ -80,6 +80,9 @@ bool sel_factor_probe(sel_factor *factor, int column, int sign, bool known);
 /* Probe a column, and append it unless it is aliased. */
 bool sel_factor_add(sel_factor *factor, int column, int sign, bool known);
 
+/* Append a column in O(size), given the direction that it adds, by column. */
+void sel_factor_restore(sel_factor *factor, int column, const double *direction);
+
 /* Removal takes two calls. Between them, `direction` and `gain` describe the column. */
 void sel_factor_isolate(sel_factor *factor, int position);
 void sel_factor_discard(sel_factor *factor, int position);

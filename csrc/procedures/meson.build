@@ -1,5 +1,6 @@
 layer_sources += {
   'procedures': files(
+    'backward.c',
     'criteria.c',
     'floors.c',
     'homotopy.c',

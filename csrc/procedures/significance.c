@@ -200,7 +200,7 @@ static void decide(sel_walker *w, sel_node *node, double t)
     node->move = SEL_STOP;
     node->until = w->limit;
     w->options.count = 0;
-    if (direction != SEL_FORWARD && sel_offer_removals(w, node)) node->move = choose(w, node, t);
+    if (direction != SEL_FORWARD && sel_offer_removals(w, node, t)) node->move = choose(w, node, t);
     if (direction == SEL_BACKWARD || node->move.term >= 0) return;
     w->options.count = 0;
     sel_offer_additions(w, node, t);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "backward.h"
 #include "gain.h"
 #include "screen.h"
 
@@ -108,10 +109,23 @@ static bool is_margin(const sel_walker *w, int term)
     return false;
 }
 
+static void offer_contenders(sel_walker *w, sel_node *node, double t)
+{
+    sel_find_contenders(w, node, t);
+    for (size_t i = 0; i < w->contenders.count; i++) {
+        sel_form loss = sel_removal_loss(w, node, w->contenders.at[i]);
+        offer(w, (sel_move){w->contenders.at[i], 0, 1, true}, &loss);
+    }
+}
+
 /* R's step() drops the last term that adds no rank before any other. */
-bool sel_offer_removals(sel_walker *w, sel_node *node)
+bool sel_offer_removals(sel_walker *w, sel_node *node, double t)
 {
     sel_factor *f = &w->factor;
+    if (w->logs) {
+        offer_contenders(w, node, t);
+        return true;
+    }
     sel_walker_sync(w, node);
     sel_subspace_begin(&w->subspace, f, w->member);
     sel_subspace_weigh(&w->subspace, f);
@@ -222,7 +236,7 @@ static void decide(sel_walker *w, sel_node *node, double t)
     node->move = SEL_STOP;
     node->until = w->limit;
     w->options.count = 0;
-    if (direction != SEL_FORWARD && !sel_offer_removals(w, node)) return;
+    if (direction != SEL_FORWARD && !sel_offer_removals(w, node, t)) return;
     if (direction != SEL_BACKWARD) sel_offer_additions(w, node, t);
     if (!w->options.count) return;
     sel_set_losses(w, node, t, sel_criterion_price);

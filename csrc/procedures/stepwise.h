@@ -12,7 +12,7 @@ void sel_offer_additions(sel_walker *walker, sel_node *node, double t);
 
 /* The same for those that may leave. If one adds no rank, its removal is made the node's move,
  * and the result is false. */
-bool sel_offer_removals(sel_walker *walker, sel_node *node);
+bool sel_offer_removals(sel_walker *walker, sel_node *node, double t);
 
 /* Give each option its loss. Under a criterion, stopping joins them, and those that would leave
  * too few residual degrees of freedom are dropped. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "backward.h"
 #include "screen.h"
 
 /* Above this many columns, a scan of a node costs more than the crossings that a long look finds.
@@ -60,14 +61,19 @@ void sel_walker_sync(sel_walker *w, const sel_node *node)
     sel_factor *f = &w->factor;
     const sel_entry *entries = node->entries.at;
     int size = (int)node->entries.count, same = 0;
+    if (w->logs) sel_undo_removals(w, node);
     /* The columns that already lead the factor stay. Of the rest, those not wanted with the same
      * sign (held as sign + 2) leave, and those missing enter. */
     while (same < size && same < f->size && entries[same].column == f->columns[same] &&
            entries[same].sign == f->signs[same])
         same++;
     for (int k = same; k < size; k++) w->wanted[entries[k].column] = (int8_t)(entries[k].sign + 2);
-    for (int k = f->size - 1; k >= same; k--)
-        if (w->wanted[f->columns[k]] != f->signs[k] + 2) sel_factor_remove(f, k);
+    for (int k = f->size - 1; k >= same; k--) {
+        int column = f->columns[k];
+        if (w->wanted[column] == f->signs[k] + 2) continue;
+        sel_factor_remove(f, k);
+        if (w->logs) sel_log_removal(w, column, k);
+    }
     for (int k = same; k < size; k++) w->wanted[entries[k].column] = 0;
     for (int k = same; k < size; k++)
         if (f->position[entries[k].column] < 0)
@@ -159,7 +165,12 @@ static void build_child(sel_walker *w, sel_node *node, sel_node *child, uint64_t
         sel_gram_prefetch(w->factor.gram, w->trace->view,
                           (int)w->factor.design->term_start[move.term]);
     sel_walker_sync(w, node);
-    if (move.removes) {
+    if (w->logs) {
+        int position = w->factor.position[move.term];
+        sel_residual_remove(to, from, &w->factor, position, w->row);
+        sel_log_removal(w, move.term, position);
+        sel_weigh_child(w, node, child);
+    } else if (move.removes) {
         remove_term(w, move.term, from, to);
     } else {
         if (to->corr[0]) load_term(w, move.term, node, t);
@@ -205,6 +216,7 @@ static void build_root(sel_walker *w)
                 SEL_PUSH(context_of(w), &trace->outcome->order, ((sel_pick){term, 0}));
         }
     if (w->procedure->barred) bar_terms(w, root);
+    sel_backward_begin(w, root);
     finish_node(w, root, model, sel_key(UINT32_MAX) ^ model);
 }
 

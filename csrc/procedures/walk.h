@@ -28,6 +28,9 @@ typedef struct {
     sel_quartic error;
     sel_move move;
     double until; /* the move stands up to here */
+    /* For backward.h: b and v, and the largest v when they were last found afresh. */
+    SEL_LIST(double) weights;
+    double inflation;
 } sel_node;
 
 typedef struct {
@@ -55,6 +58,10 @@ struct sel_walker {
     uint8_t *member; /* by term, at the node being visited */
     int8_t *wanted;  /* by column; zero between calls */
     double *row, *unit_widths;
+    /* Whether backward.h applies, and its log: the columns that have left, and their directions. */
+    bool logs;
+    SEL_LIST(int) removed, contenders;
+    SEL_LIST(double) directions;
     /* Scratch for `decide`. */
     SEL_LIST(sel_option) options;
     sel_subspace subspace;

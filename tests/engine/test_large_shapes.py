@@ -88,6 +88,18 @@ def test_backward_from_many_columns():
     check_regions(X, y, spec, terms=1, points=4)
 
 
+@pytest.mark.parametrize("correlation", [0.3, 0.999])
+@pytest.mark.parametrize("rule", [{"steps": "aic"}, {"steps": "p", "settings": [0.1, 0.1]}])
+def test_backward_when_every_order_of_removal_counts(rule, correlation):
+    X, y = regression(6, 50, 16, correlation=correlation)
+    spec = {"procedure": "stepwise", "direction": "backward", "keep": [9], "sigma": 1.0} | rule
+    result = problems.infer(X, y, spec | {"target": "full"})
+    assert result.terms == oracle.select(X, y, spec).terms
+    term = min(set(result.terms) - {9})
+    curve = brute.Curve(X, y, [j for j in range(16) if j != term], range(16), 1.0)
+    brute.check_region(X, y, spec, curve, result.region(term), {term}, reach=20)
+
+
 def test_a_large_fit_with_aliased_and_nearly_aliased_columns():
     X, y = regression(2, 400, 170)
     X[:, 130] = X[:, 3] - X[:, 125]
