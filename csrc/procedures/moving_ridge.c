@@ -85,6 +85,16 @@ static double open_cell(sel_expansion *e, sel_factor *f, const sel_motion *motio
     return cell;
 }
 
+/* A large ridge shrinks the coefficients, but their signs still decide. So they are measured, as in
+ * the test for a drop, times 1 + the ridge. */
+static double scaled_norm(const sel_factor *f, const double *coef)
+{
+    double squares = 0;
+    for (int k = 0; k < f->size; k++)
+        squares += pow((1 + sel_ridge(f, f->columns[k])) * coef[k], 2);
+    return sqrt(squares);
+}
+
 /* Match powers in (G + ridge(t)) coef(t) = rhs(t), until a term stays below the noise level. */
 static void find_long_series(sel_long_series *s, sel_factor *f)
 {
@@ -105,7 +115,7 @@ static void find_long_series(sel_long_series *s, sel_factor *f)
             f->design->kernels->add_multiple(rhs, rhs, s->weight[a][k], f->rhs[a], length);
         f->design->kernels->solve(coef, f->spare, f->inverse, f->stride, f->size, rhs);
         s->orders = k + 1;
-        term = power * sqrt(sel_dot(coef, coef, size));
+        term = power * scaled_norm(f, coef);
         if (k >= DEGREE && term <= f->curve->noise) break;
     }
     s->reach = wanted;
@@ -151,13 +161,12 @@ static void expand(sel_expansion *e, sel_homotopy *h)
     if (f->by_rows) sel_watch_look(&h->watch, h->rows.along, e->bound, DEGREE);
 }
 
-/* How far from the origin the series holds. Its coefficients fall about geometrically, so the
- * first that is left out has the norm |coef_4|^2 / |coef_3|. */
-static double trusted_width(const sel_expansion *e, const sel_factor *f, double cell)
+/* How far from the origin the series holds, by the first term that it leaves out. */
+static double trusted_width(const sel_expansion *e, sel_factor *f, double cell)
 {
     if (f->curve->count == 3) return cell;
-    double last = sel_dot(e->coef[DEGREE], e->coef[DEGREE], (size_t)f->size);
-    double next = last / sqrt(sel_dot(e->coef[DEGREE - 1], e->coef[DEGREE - 1], (size_t)f->size));
+    shift_series(&e->whole, f, e->origin, SEL_ORDERS, f->work);
+    double next = scaled_norm(f, f->work);
     if (!(next > 0)) return WIDEST_CELL * cell;
     return sel_max(cell,
                    sel_min(pow(f->curve->noise / next, 1.0 / SEL_ORDERS), WIDEST_CELL * cell));

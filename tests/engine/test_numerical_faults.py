@@ -10,6 +10,7 @@ from scipy import stats
 import selective as sel
 from selective._engine.analysis import randomization_noise
 
+import fuzz
 from problems import regression
 
 
@@ -93,3 +94,8 @@ def test_the_spacing_test_with_sigma_unknown(dfd):
     first = [sel.sequential(sel.LAR(1), X, y, test="spacing").pvalue[0] for y in Y]
     assert_at_most_six_percent(first)
     assert stats.kstest(first, "uniform", alternative="greater").pvalue > 1e-4
+
+
+@pytest.mark.parametrize("seed", [3047, 13991])
+def test_an_elastic_net_whose_ridge_dwarfs_the_columns(seed):
+    assert fuzz.check(seed) == "answered"
