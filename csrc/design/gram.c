@@ -201,8 +201,9 @@ static size_t view_offset(const sel_gram *gram, int view)
                : (size_t)view * gram->design->length;
 }
 
-const double *sel_gram_column(const sel_gram *gram, int view, int column)
+const double *sel_gram_column(sel_gram *gram, int view, int column)
 {
+    if (!*sel_gram_slot(gram, view, column)) sel_gram_load(gram, view, &column, 1);
     return *sel_gram_slot(gram, view, column) + view_offset(gram, view);
 }
 

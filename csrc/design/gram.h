@@ -52,8 +52,8 @@ static inline double **sel_gram_slot(const sel_gram *gram, int view, int column)
     return gram->slot + (size_t)view * gram->view_keys + (size_t)column;
 }
 
-/* A column that is in the cache, in a stored view. */
-const double *sel_gram_column(const sel_gram *gram, int view, int column);
+/* A column in a stored view. It lasts until another is loaded. */
+const double *sel_gram_column(sel_gram *gram, int view, int column);
 
 /* The slots that fit in `bytes`, but no fewer than the cache needs to work. */
 int sel_gram_capacity(const sel_design *design, size_t bytes);

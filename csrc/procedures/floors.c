@@ -52,24 +52,38 @@ struct sel_floors {
     edge above, below;
 };
 
+static double *new_vector(sel_gram *gram)
+{
+    return SEL_NEW(gram->context, double, gram->design->length);
+}
+
+static corner new_corner(sel_gram *gram)
+{
+    return (corner){.coef = new_vector(gram),
+                    .corr = new_vector(gram),
+                    .dual = new_vector(gram),
+                    .held_out = new_vector(gram)};
+}
+
 sel_floors *sel_floors_open(sel_gram *gram, const sel_procedure *procedure, const double *weights,
                             const double *eligible)
 {
     const sel_design *d = gram->design;
     size_t bytes = 2 * (size_t)d->folds * d->length * d->length * sizeof(double);
-    if (!gram->complete || d->stored_views == 1 || d->columns < FEWEST_COLUMNS ||
-        bytes > MOST_BYTES)
+    bool has_room = gram->complete || (!gram->view_keys && (size_t)gram->capacity >= d->columns);
+    if (!has_room || d->stored_views == 1 || d->columns < FEWEST_COLUMNS || bytes > MOST_BYTES)
         return NULL;
     sel_floors *f = SEL_NEW(gram->context, sel_floors, 1);
-    *f = (sel_floors){gram, procedure, weights, eligible, .first = 0};
+    *f = (sel_floors){
+        .gram = gram, .procedure = procedure, .weights = weights, .eligible = eligible};
     f->folds = SEL_NEW(gram->context, fold, (size_t)d->folds + 1);
     sel_factor_init(&f->empty, gram, NULL);
-    double **arrays[3 + 4 * 4] = {&f->cross[0], &f->cross[1], &f->gathered}, ***next = arrays + 3;
-    for (int i = 0; i < 4; i++) {
-        corner *c = &(i / 2 ? &f->above : &f->below)->end[i % 2];
-        *next++ = &c->coef, *next++ = &c->corr, *next++ = &c->dual, *next++ = &c->held_out;
+    f->gathered = new_vector(gram);
+    for (int i = 0; i < 2; i++) {
+        f->cross[i] = new_vector(gram);
+        f->above.end[i] = new_corner(gram);
+        f->below.end[i] = new_corner(gram);
     }
-    while (next > arrays) **--next = SEL_NEW(gram->context, double, d->length);
     return f;
 }
 
@@ -84,6 +98,12 @@ static bool has_full_rank(sel_floors *f, int view)
     if (!f->factor->gram) sel_factor_init(f->factor, f->gram, NULL);
     sel_factor_reserve(f->factor, (int)d->columns);
     sel_factor_begin(f->factor, NULL, view, false);
+    /* Descent reads every column, and they cost least together. */
+    for (int j = 0; j < (int)d->columns;) {
+        int columns[SEL_GRAM_CHUNK], count = 0;
+        while (j < (int)d->columns && count < SEL_GRAM_CHUNK) columns[count++] = j++;
+        sel_gram_load(f->gram, view, columns, count);
+    }
     bool full = true;
     for (int j = 0; j < (int)d->columns && full; j++) {
         bool varies = sel_norms(f->factor)[j] > SEL_ALIASED;
@@ -276,14 +296,14 @@ static void record_between(sel_floors *f, int first)
     }
 }
 
-/* Both edges have no coefficients. */
+/* Begin both edges with no coefficients. The first candidate's bound gives `above` no weight. */
 static void start(sel_floors *f, sel_interval stretch)
 {
     const sel_design *d = f->gram->design;
     for (int i = 0; i < 4; i++) {
         corner *c = &(i / 2 ? &f->above : &f->below)->end[i % 2];
-        *c = (corner){
-            i % 2 ? stretch.hi : stretch.lo, 0, c->coef, c->corr, c->dual, c->held_out, 0, 0, 0};
+        c->t = i % 2 ? stretch.hi : stretch.lo;
+        c->penalty = c->length = c->slip = c->lever = 0;
         memset(c->coef, 0, d->length * sizeof(double));
         d->kernels->add_multiple(c->corr, f->empty.cross[0], c->t, f->empty.cross[1], d->length);
     }

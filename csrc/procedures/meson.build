@@ -6,6 +6,7 @@ layer_sources += {
     'homotopy.c',
     'lar.c',
     'lasso.c',
+    'lasso_weights.c',
     'membership.c',
     'methods.c',
     'moving_ridge.c',

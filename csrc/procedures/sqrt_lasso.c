@@ -12,7 +12,7 @@
 #include <math.h>
 
 #include "homotopy.h"
-#include "lasso.h"
+#include "lasso_weights.h"
 #include "law.h"
 
 /* So many noise levels are added to the RSS. Where the fit is exact, lambda is then small but not

@@ -1,6 +1,6 @@
-/* What the lasso shares with the square-root lasso. */
-#ifndef SEL_LASSO_H
-#define SEL_LASSO_H
+/* The columns' weights in the penalty of the lasso and of the square-root lasso. */
+#ifndef SEL_LASSO_WEIGHTS_H
+#define SEL_LASSO_WEIGHTS_H
 
 #include "procedure.h"
 
