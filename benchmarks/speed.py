@@ -1,9 +1,10 @@
 """Our time to select and test, over scikit-learn's time only to select, on one thread.
 
-python benchmarks/speed.py [default] [selected] [real] [workers] [--only PART_OF_A_NAME]
+python benchmarks/speed.py [default] [selected] [real] [workers] [pages] [--only PART_OF_A_NAME]
 """
 
 import argparse
+import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -199,9 +200,9 @@ def default(wanted):
             ]
         ),
         ("`Lasso()`, 100 x 200", SLIDE_15, lasso, 2, 7, 1),
-        ("`Lasso()`, 1,000 x 500", (1000, 500, 5, 1.0), lasso, 2, 1, 1),
-        ("`Lasso()`, 200 x 5,000", (200, 5000, 5, 1.0), lasso, 3, 1, 1),
-        ("`Lasso(l1_ratio=0.5)`, 100 x 3,000", (100, 3000, 5, 1.0), net, 5, 1, 1),
+        ("`Lasso()`, 1,000 x 500", (1000, 500, 5, 1.0), lasso, 2, 5, 1),
+        ("`Lasso()`, 200 x 5,000", (200, 5000, 5, 1.0), lasso, 3, 3, 1),
+        ("`Lasso(l1_ratio=0.5)`, 100 x 3,000", (100, 3000, 5, 1.0), net, 5, 3, 1),
     ]:
         if wanted(name):
             problems = (sparse_problem(seed, *setting) for seed in range(data_sets))
@@ -225,7 +226,7 @@ def real(wanted):
     for name in filter(wanted, ["eyedata", "hiv_3tc", "ames", "AR(0.9)"]):
         problems = [draw(name, seed) for seed in range(5)]
         yield name, "Stepwise", *whole_call(STEPWISE, omp(10), problems, 3)
-        yield name, "`Lasso()`", *whole_call(sel.Lasso(), linear_model.LassoCV, problems[:1], 1)
+        yield name, "`Lasso()`", *whole_call(sel.Lasso(), linear_model.LassoCV, problems, 1)
 
 
 def workers(wanted):
@@ -238,9 +239,25 @@ def workers(wanted):
     yield "`Lasso()`, 100 x 200", duration(one), duration(two), f"{one / two:.2f}"
 
 
+def pages(wanted):
+    """Some virtual machines give idle memory back to their host, and it is then slow to reuse."""
+
+    def touch():
+        np.empty(100_000 * 200)[::512] = 0
+
+    yield "Writing to each page of 160 MB", "Time"
+    for name, pause in ("Just after it was freed", 0), ("Five seconds later", 5):
+        times = []
+        for _ in range(5):
+            touch()
+            time.sleep(pause)
+            times.append(seconds(touch, 1))
+        yield name, duration(np.median(times))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # scikit-learn's, about convergence
-    parts = {part.__name__: part for part in (default, selected, real, workers)}
+    parts = {part.__name__: part for part in (default, selected, real, workers, pages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--only", default="", help="part of a row's name")

@@ -16,7 +16,7 @@ typedef SEL_LIST(int) sel_column_list;
 
 typedef struct {
     double *centre, bound, radius; /* a negative radius for a ball that is not made yet */
-    sel_column_list columns;       /* ascending, and with those that are in the factor */
+    sel_column_list columns;       /* ascending, including the factor's own */
 } sel_ball;
 
 typedef struct {

@@ -29,6 +29,7 @@ typedef enum {
     SEL_SATURATED,
     SEL_EXACT_FIT,
     SEL_UNSTABLE,
+    SEL_TINY_PENALTY,
 } sel_status;
 
 typedef struct sel_block sel_block;

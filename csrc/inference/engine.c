@@ -7,7 +7,7 @@ static void require_room(sel_workspace *w, const sel_options *o)
 {
     const sel_method *method = w->procedure.method;
     if (method && method->penalized && w->observation.outcome.limited)
-        sel_fail(&w->context, SEL_SATURATED);
+        sel_fail(&w->context, SEL_TINY_PENALTY);
     if (o->target != SEL_TARGET_SELECTED) return;
     const sel_fit *fit = sel_selected_fit(w);
     if (sel_fit_residual_df(fit) < 1 &&

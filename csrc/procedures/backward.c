@@ -42,9 +42,9 @@ void sel_backward_begin(sel_walker *w, sel_node *root)
 {
     const sel_design *d = w->factor.design;
     w->removed.count = 0;
-    w->logs = w->procedure->direction == SEL_BACKWARD && !sel_has_groups(d) && !d->margins &&
-              (size_t)w->factor.size == d->columns;
-    if (w->logs) weigh_afresh(w, root);
+    w->keeps_log = w->procedure->direction == SEL_BACKWARD && !sel_has_groups(d) && !d->margins &&
+                   (size_t)w->factor.size == d->columns;
+    if (w->keeps_log) weigh_afresh(w, root);
 }
 
 static double *logged(const sel_walker *w, size_t index)
@@ -164,10 +164,10 @@ void sel_find_contenders(sel_walker *w, sel_node *node, double t)
     int count = set_ahead(w, &field, leader, t, node->until, ahead);
     for (size_t k = 0; k < node->entries.count; k++) {
         int j = node->entries.at[k].column;
-        double sign = w->row[j];
-        bool behind = sign * sign > now.more * field.width2[j];
-        if (behind && is_clear(&field, ahead, j, sign) &&
-            (count < 2 || is_clear(&field, ahead + 1, j, sign)))
+        double coef = w->row[j];
+        bool behind = coef * coef > now.more * field.width2[j];
+        if (behind && is_clear(&field, ahead, j, coef) &&
+            (count < 2 || is_clear(&field, ahead + 1, j, coef)))
             continue;
         if (w->procedure->kept[j]) continue;
         SEL_PUSH(context_of(w), &w->contenders, j);
@@ -175,7 +175,7 @@ void sel_find_contenders(sel_walker *w, sel_node *node, double t)
         for (double middle;
              behind && t < (middle = 0.5 * (t + node->until)) && middle < node->until;) {
             checkpoint halfway = checkpoint_at(w, &field, leader, sel_probe_at(motion, middle));
-            if (!has_led(&field, &halfway, j, sign)) break;
+            if (!has_led(&field, &halfway, j, coef)) break;
             count = set_ahead(w, &field, leader, t, node->until = middle, ahead);
         }
     }

@@ -8,7 +8,7 @@
 
 #include "walk.h"
 
-/* Given the root, whose columns are the factor's, set the walker's `logs`. */
+/* Given the root, whose columns are the factor's, set the walker's `keeps_log`. */
 void sel_backward_begin(sel_walker *walker, sel_node *root);
 
 /* Just after a column has left the factor from a position. */

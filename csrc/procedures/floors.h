@@ -3,7 +3,7 @@
  * Let b be any coefficients, and z any vector with |z_j| <= penalty w_j. With e = X'(y - X b) - z
  * and the gap g = penalty |w b|_1 - b'z, the solution is b + d, where |X d|^2 <= |X d| |e|_* + g
  * and |v|_*^2 = v'G^-1 v. So its held-out sum of squares is at least |r|^2 - 2 |X'r|_* |X d|, for
- * the held-out residual r of b.
+ * the held-out residual r of b. Here |e|_* is the *slip*, and |X'r|_* the *lever*.
  *
  * Rough solutions are found at the corners of a range of t and of penalties, and interpolated. The
  * bounds hold however rough they are, and cost a small part of a walk through that range. */

@@ -10,7 +10,7 @@
  * noise level then grows by a factor, up to a multiple of the curve's own. */
 enum { FEWEST_STALLS = 50, NOISE_GROWTH = 16, MOST_NOISE = 100000 };
 
-enum { NEAR = 80 }; /* what the watch costs at each pivot, in columns */
+enum { WATCH_COST = 80 }; /* what the watch costs at each pivot, in columns */
 
 void sel_homotopy_init(sel_homotopy *h, sel_gram *gram, const double *penalty, const uint8_t *kept)
 {
@@ -48,12 +48,13 @@ void sel_homotopy_begin(sel_homotopy *h, const sel_curve *curve, int view, const
     }
 }
 
-/* A pivot with s columns in the support costs about s p from X'X, and n (2 s + NEAR) by rows. */
+/* A pivot with s columns in the support costs about s p from X'X, and n (2 s + WATCH_COST) by rows.
+ */
 void sel_homotopy_allow_rows(sel_homotopy *h)
 {
     const sel_design *d = h->factor.design;
     double saving = (double)d->columns / (double)d->rows - 2;
-    if (saving > 0) h->rows_from = (int)sel_min(NEAR / saving, INT_MAX);
+    if (saving > 0) h->rows_from = (int)sel_min(WATCH_COST / saving, INT_MAX);
 }
 
 static void open_rows(sel_homotopy *h)

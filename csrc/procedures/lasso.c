@@ -11,8 +11,9 @@
 #include "membership.h"
 #include "moving_ridge.h"
 
-/* Below this share of |y|, a saturated fit's correlations are rounding. */
-static const double LEAST_PENALTY = 1e-8;
+/* Below this share of |y|, a saturated fit's correlations are rounding. A fold gives only its
+ * error, which can bear more of that. */
+static const double LEAST_PENALTY = 1e-8, LEAST_FOLD_PENALTY = 1e-9;
 
 /* A stretch of the curve on which the grid's unit, times the denominator, is one polynomial. */
 typedef struct {
@@ -173,6 +174,17 @@ static void report_expansion(void *data, const sel_homotopy *h, double lo, doubl
     record_allowed(l, &error);
 }
 
+/* Under rounding a fold can fall short of saturation, so half of the way there counts. */
+static bool fold_is_lost(const sel_factor *f, double penalty)
+{
+    size_t rows = sel_training_rows(f->design, f->view);
+    if (f->design->columns + f->design->intercept <= rows || 2 * (size_t)f->size < rows)
+        return false;
+    double heaviest = 0;
+    for (int k = 0; k < f->size; k++) heaviest = sel_max(heaviest, f->penalty[f->columns[k]]);
+    return heaviest > 0 && penalty * heaviest < LEAST_FOLD_PENALTY;
+}
+
 /* Write the solution at the observed response to the outcome. Each coefficient is that of least
  * squares on the support, less penalty (X'X)^-1 signs. */
 static void observe(sel_lasso *l, const sel_motion *motion, double unit)
@@ -181,7 +193,10 @@ static void observe(sel_lasso *l, const sel_motion *motion, double unit)
     sel_outcome *outcome = l->trace->outcome;
     sel_path_append(context_of(l), outcome, f->view, l->anchor.state);
     outcome->alpha_unit = unit;
-    if (f->view) return;
+    if (f->view) {
+        outcome->limited |= fold_is_lost(f, motion->bound[0]);
+        return;
+    }
     /* In a saturated fit the correlations are of the penalty's size, so it must exceed noise. */
     bool saturated = (size_t)(f->size + f->design->intercept) >= f->design->rows;
     for (int j = -1; (j = sel_next_term(f->design, l->procedure->kept, 1, j)) >= 0;)
@@ -284,7 +299,7 @@ static bool trace_membership(sel_lasso *l)
     if (trace->mode != SEL_SAME_TERM || trace->curve->count != 2 || l->procedure->l1_ratio < 1)
         return false;
     const sel_variable *required = trace->goal->required.at;
-    if (trace->goal->required.count > 1 || required->stop > required->start + 1) return false;
+    if (trace->goal->required.count != 1 || required->stop > required->start + 1) return false;
 
     const sel_stretch *first = l->stretches.at, *end = first + l->stretches.count;
     double least = INFINITY;

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-/* To break ties, weights rise by this share from one column to the next, so that neighbours differ
- * by more than the noise level. From the first to the last they rise by a share in this range. */
+/* To break ties, weights rise by this share from one column to the next, which at most penalties
+ * is more than the noise level. From the first to the last they rise by a share in this range. */
 static const double TIE_BREAK = 1e-9, LEAST_RISE = 1e-8, MOST_RISE = 5e-7;
 
 /* True for every column of two values, and for no continuous one. */

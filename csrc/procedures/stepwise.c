@@ -122,7 +122,7 @@ static void offer_contenders(sel_walker *w, sel_node *node, double t)
 bool sel_offer_removals(sel_walker *w, sel_node *node, double t)
 {
     sel_factor *f = &w->factor;
-    if (w->logs) {
+    if (w->keeps_log) {
         offer_contenders(w, node, t);
         return true;
     }

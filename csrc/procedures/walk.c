@@ -61,7 +61,7 @@ void sel_walker_sync(sel_walker *w, const sel_node *node)
     sel_factor *f = &w->factor;
     const sel_entry *entries = node->entries.at;
     int size = (int)node->entries.count, same = 0;
-    if (w->logs) sel_undo_removals(w, node);
+    if (w->keeps_log) sel_undo_removals(w, node);
     /* The columns that already lead the factor stay. Of the rest, those not wanted with the same
      * sign (held as sign + 2) leave, and those missing enter. */
     while (same < size && same < f->size && entries[same].column == f->columns[same] &&
@@ -72,7 +72,7 @@ void sel_walker_sync(sel_walker *w, const sel_node *node)
         int column = f->columns[k];
         if (w->wanted[column] == f->signs[k] + 2) continue;
         sel_factor_remove(f, k);
-        if (w->logs) sel_log_removal(w, column, k);
+        if (w->keeps_log) sel_log_removal(w, column, k);
     }
     for (int k = same; k < size; k++) w->wanted[entries[k].column] = 0;
     for (int k = same; k < size; k++)
@@ -165,7 +165,7 @@ static void build_child(sel_walker *w, sel_node *node, sel_node *child, uint64_t
         sel_gram_prefetch(w->factor.gram, w->trace->view,
                           (int)w->factor.design->term_start[move.term]);
     sel_walker_sync(w, node);
-    if (w->logs) {
+    if (w->keeps_log) {
         int position = w->factor.position[move.term];
         sel_residual_remove(to, from, &w->factor, position, w->row);
         sel_log_removal(w, move.term, position);

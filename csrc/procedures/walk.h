@@ -59,7 +59,7 @@ struct sel_walker {
     int8_t *wanted;  /* by column; zero between calls */
     double *row, *unit_widths;
     /* Whether backward.h applies, and its log: the columns that have left, and their directions. */
-    bool logs;
+    bool keeps_log;
     SEL_LIST(int) removed, contenders;
     SEL_LIST(double) directions;
     /* Scratch for `decide`. */

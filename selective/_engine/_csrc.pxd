@@ -13,6 +13,7 @@ cdef extern from "engine.h" nogil:
         SEL_SATURATED
         SEL_EXACT_FIT
         SEL_UNSTABLE
+        SEL_TINY_PENALTY
 
     ctypedef struct sel_context:
         int (*interrupted)() noexcept nogil

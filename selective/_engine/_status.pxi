@@ -6,7 +6,7 @@ cdef extern from "Python.h":
 
 # In the order of sel_status.
 STATUSES = ("ok", "memory", "interrupted", "not finite", "constant", "saturated", "exact fit",
-            "unstable")
+            "unstable", "tiny penalty")
 
 cdef object check_interrupts = interrupts.check
 

@@ -24,6 +24,11 @@ REASONS = {
         "rounding would decide the tests"
     ),
     "unstable": "X is too close to collinear for this selection to be computed: drop near-copies",
+    "tiny penalty": (
+        "a penalty is so small that the fit to y, or to a fold of it, leaves no residual degrees "
+        "of freedom, and rounding would decide its terms. Use a larger alpha or eps, or leave out "
+        "the smallest alphas"
+    ),
 }
 
 

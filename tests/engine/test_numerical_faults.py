@@ -99,3 +99,12 @@ def test_the_spacing_test_with_sigma_unknown(dfd):
 @pytest.mark.parametrize("seed", [3047, 13991])
 def test_an_elastic_net_whose_ridge_dwarfs_the_columns(seed):
     assert fuzz.check(seed) == "answered"
+
+
+def test_a_grid_that_is_lost_in_rounding_in_the_folds_is_refused():
+    X, y = regression(111, 21, 380, coef=(3, 2, -2), correlation=0)
+    for eps in (1e-10, 1e-14, 1e-30):
+        with pytest.raises(ValueError, match="larger alpha or eps"):
+            sel.infer(sel.Lasso(sel.CV(3), alphas=8, eps=eps), X, y, sigma=1.0)
+    assert sel.infer(sel.Lasso(sel.CV(3), alphas=8, eps=1e-7), X, y, sigma=1.0).terms
+    assert sel.infer(sel.Lasso(sel.CV(3), alphas=8, eps=1e-14), X[:, :5], y, sigma=1.0).terms
