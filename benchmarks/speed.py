@@ -202,7 +202,7 @@ def default(wanted):
         ("`Lasso()`, 100 x 200", SLIDE_15, lasso, 2, 7, 1),
         ("`Lasso()`, 1,000 x 500", (1000, 500, 5, 1.0), lasso, 2, 5, 1),
         ("`Lasso()`, 200 x 5,000", (200, 5000, 5, 1.0), lasso, 3, 3, 1),
-        ("`Lasso(l1_ratio=0.5)`, 100 x 3,000", (100, 3000, 5, 1.0), net, 5, 3, 1),
+        ("`Lasso(l1_ratio=0.5)`, 100 x 3,000", (100, 3000, 5, 1.0), net, 5, 1, 1),
     ]:
         if wanted(name):
             problems = (sparse_problem(seed, *setting) for seed in range(data_sets))
