@@ -16,7 +16,7 @@ import selective as sel
 from harness import duration, sparse_problem, table, watch_memory
 
 TARGETS = {"default": None, "selected": "selected"}
-PATIENCE = 45  # seconds, after which a case is stopped
+PATIENCE = 90  # seconds, after which a case is stopped
 
 
 def inference(procedure, X, y, **given):

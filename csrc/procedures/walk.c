@@ -281,7 +281,7 @@ static bool rejoins_observed(const sel_walker *w, int depth, const sel_node *nod
 static void record_observed(sel_walker *w, int first, double lo, double hi)
 {
     const sel_trace *trace = w->trace;
-    for (int k = first; k <= trace->last; k++) {
+    for (int k = first > trace->first ? first : trace->first; k <= trace->last; k++) {
         double observed =
             trace->goal->outcome->fold_error[sel_table_cell(trace->table, trace->view, k)];
         sel_quartic error = sel_rescaled(trace->curve, observed);

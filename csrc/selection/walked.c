@@ -80,29 +80,39 @@ static void settle_leads(sel_selector *s, sel_set *region)
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
-/* The one-standard-error rule needs the least error first, a path needs every candidate, and the
- * depths of a walk come all at once. */
+/* The one-standard-error rule needs the least error first, and a path needs every candidate. */
 static bool goes_in_rounds(const sel_walked_event *e)
 {
-    const sel_procedure *p = e->selector->procedure;
-    return p->method->penalized && p->rule == SEL_CV_MIN && e->mode != SEL_SAME_PATH;
+    return e->selector->procedure->rule == SEL_CV_MIN && e->mode != SEL_SAME_PATH;
+}
+
+/* Once the observed size has the term, all later ones do, so depths past it are often not needed.
+ * But where y moves along the term's own column, they rejoin the observed walk at no cost. */
+static int last_near_depth(const sel_walked_event *e, const sel_curve *curve, int last)
+{
+    if (e->mode != SEL_SAME_TERM) return last;
+    int64_t column = e->selector->design->term_start[e->goal->required.at[0].start];
+    return fabs(curve->vector[1].cross[column]) > 1 - 1e-9 ? last : e->goal->outcome->candidate;
 }
 
 /* The last candidate that has a fair chance to decide the answer. */
-static int last_near(const sel_walked_event *e, int last)
+static int last_near(const sel_walked_event *e, const sel_curve *curve, int last)
 {
     const sel_table *table = &e->selector->table;
     if (!goes_in_rounds(e)) return last;
+    if (!e->selector->procedure->method->penalized) return last_near_depth(e, curve, last);
     int likely = e->mode == SEL_SAME_TERM ? e->goal->outcome->candidate : last;
     while (e->mode == SEL_SAME_MODEL && likely && !table->head[sel_table_cell(table, 0, likely)])
         likely--;
     return likely + NEAR_RIVALS < last ? likely + NEAR_RIVALS : last;
 }
 
+/* Each round of depths walks from the root again, so there are at most two. */
 static int end_of_round(const sel_walked_event *e, int first, int near, int last)
 {
-    if (!goes_in_rounds(e)) return last;
-    int length = e->selector->procedure->candidates / ROUNDS + NEAR_RIVALS;
+    const sel_procedure *p = e->selector->procedure;
+    if (!goes_in_rounds(e) || !p->method->penalized) return first > near ? last : near;
+    int length = p->candidates / ROUNDS + NEAR_RIVALS;
     int end = first > near ? last : first + length + length / 2 < near ? first + length : near;
     int most = first + ROUND_CELLS / e->selector->design->folds;
     return most < end ? most : end;
@@ -159,17 +169,18 @@ static int trace_folds(const sel_walked_event *e, sel_trace request, int first, 
 static void find_chosen(const sel_walked_event *e, sel_trace request, sel_set *region)
 {
     sel_selector *s = e->selector;
-    int last = s->procedure->candidates - 1, near = last_near(e, last);
+    int last = s->procedure->candidates - 1, near = last_near(e, request.curve, last);
     request.mode = e->mode == SEL_SAME_PATH ? SEL_SAME_PATH : SEL_FREE;
     for (int first = 0, end; first <= last && s->domain.count; first = end + 1) {
         size_t matches = s->table.pieces.count;
-        if (first == near + 1) {
+        bool far = first > near && s->procedure->method->penalized;
+        if (far && first == near + 1) {
             last = last_above_floors(s, request, first, last);
             combine_matches(s, first, last);
             settle_leads(s, region);
         }
         end = end_of_round(e, first, near, last);
-        int hopeful = trace_folds(e, request, first, end, first > near);
+        int hopeful = trace_folds(e, request, first, end, far);
         if (!first) sel_cv_begin(&s->cv, s->design, request.curve, &s->domain);
         for (int k = first; k <= hopeful; k++) sel_cv_enter(&s->cv, k);
         if (s->procedure->rule == SEL_CV_ONE_SE) sel_cv_one_se(&s->cv);
