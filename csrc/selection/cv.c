@@ -15,10 +15,10 @@ void sel_cv_begin(sel_cv *cv, const sel_design *d, const sel_curve *curve, const
     int folds = sel_fold_count(cv->folds);
     int64_t held_out = d->held_out_start[cv->folds.last + 1] - d->held_out_start[cv->folds.first];
     cv->tie = curve->noise2 * folds * folds / (double)held_out;
-    cv->leads.count = 0;
+    cv->leads.count = cv->allowances.count = 0;
     for (size_t i = 0; i < domain->count; i++)
         SEL_PUSH(cv->table->context, &cv->leads,
-                 ((sel_lead){domain->at[i].lo, domain->at[i].hi, -1, {{0}}}));
+                 ((sel_lead){domain->at[i].lo, domain->at[i].hi, .candidate = -1}));
 }
 
 /* The candidate's summed error just after t, and its piece's end, which is at most `limit`.
@@ -26,7 +26,7 @@ void sel_cv_begin(sel_cv *cv, const sel_design *d, const sel_curve *curve, const
 static sel_lead total_at(sel_cv *cv, int candidate, double t, double limit)
 {
     const sel_partial_sum *total = sel_total_at(&cv->totals, candidate, t);
-    return (sel_lead){t, sel_min(limit, total->hi), candidate, total->sum};
+    return (sel_lead){t, sel_min(limit, total->hi), candidate, 0, total->sum};
 }
 
 /* Give [lo, hi] to a lead, in the list that is being built. */
@@ -38,22 +38,44 @@ static void append(sel_cv *cv, const sel_lead *lead, double lo, double hi)
     cv->spare.at[cv->spare.count - 1].hi = hi;
 }
 
-void sel_cv_enter(sel_cv *cv, int candidate)
+/* Write the parts of a rival's piece that it takes from a lead, and count them. */
+typedef int contest(const sel_cv *cv, const sel_lead *lead, const sel_lead *rival,
+                    sel_interval *parts);
+
+/* Where the rival's error is below the leader's by more than a tie. */
+static int has_less_error(const sel_cv *cv, const sel_lead *lead, const sel_lead *rival,
+                          sel_interval *parts)
+{
+    double margin[5];
+    for (int k = 0; k < 5; k++) margin[k] = lead->error.c[k] - rival->error.c[k];
+    margin[0] -= cv->tie;
+    parts[0] = (sel_interval){rival->lo, rival->hi};
+    return lead->candidate < 0 ? 1 : sel_positive_parts(margin, 4, rival->lo, rival->hi, parts);
+}
+
+/* A rival's error is at least the leader's E, so it is within one standard error where var(E) -
+ * (rival - E)^2 > 0, a polynomial of degree 8. */
+static int is_within_allowance(const sel_cv *cv, const sel_lead *lead, const sel_lead *rival,
+                               sel_interval *parts)
+{
+    sel_allowance slack = cv->allowances.at[lead->allowance - 1];
+    sel_add_square(slack.variance, -1, &rival->error, 1, &lead->error, slack.origin);
+    return sel_positive_parts_about(slack.variance, 8, slack.origin, rival->lo, rival->hi, parts);
+}
+
+static inline void challenge(sel_cv *cv, int candidate, contest *takes)
 {
     sel_totals_rewind(&cv->totals, candidate, candidate);
     cv->spare.count = 0;
     for (size_t i = 0; i < cv->leads.count; i++) {
         const sel_lead *lead = &cv->leads.at[i];
+        bool open = takes == has_less_error || (lead->allowance && candidate < lead->candidate);
         double held_since = lead->lo;
-        for (double t = lead->lo; t < lead->hi;) {
+        for (double t = lead->lo; open && t < lead->hi;) {
             sel_lead rival = total_at(cv, candidate, t, lead->hi);
-            sel_interval parts[3] = {{t, rival.hi}};
-            /* The rival takes over where its error is below the leader's by more than a tie. */
-            double margin[5];
-            for (int k = 0; k < 5; k++) margin[k] = lead->error.c[k] - rival.error.c[k];
-            margin[0] -= cv->tie;
-            int count = lead->candidate < 0 ? 1 : sel_positive_parts(margin, 4, t, rival.hi, parts);
-            for (int k = 0; k < count; held_since = parts[k++].hi) {
+            sel_interval parts[SEL_MAX_DEGREE / 2 + 1];
+            for (int k = 0, count = takes(cv, lead, &rival, parts); k < count;
+                 held_since = parts[k++].hi) {
                 append(cv, lead, held_since, parts[k].lo);
                 append(cv, &rival, parts[k].lo, parts[k].hi);
             }
@@ -64,6 +86,9 @@ void sel_cv_enter(sel_cv *cv, int candidate)
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
+void sel_cv_enter(sel_cv *cv, int candidate) { challenge(cv, candidate, has_less_error); }
+void sel_cv_offer(sel_cv *cv, int candidate) { challenge(cv, candidate, is_within_allowance); }
+
 bool sel_cv_would_lead(sel_cv *cv, int candidate)
 {
     sel_cv_enter(cv, candidate);
@@ -73,50 +98,21 @@ bool sel_cv_would_lead(sel_cv *cv, int candidate)
     return false;
 }
 
-/* Share out a piece on which every fold's error of the best candidate is one polynomial. */
-static void share_lead(sel_cv *cv, const sel_lead *best)
+/* For K folds with errors e_f and sum E, var(E) = K / (K - 1) sum_f (e_f - E / K)^2. On a lead,
+ * every e_f is one polynomial. */
+void sel_cv_allow(sel_cv *cv, int first, int last)
 {
-    const sel_table *table = cv->table;
     int folds = sel_fold_count(cv->folds);
-    /* For K folds with errors e_f and sum E, var(E) = K / (K - 1) sum_f (e_f - E / K)^2. */
-    double allowance[SEL_SQUARE_TERMS];
-    sel_total_spread(&cv->totals, best->candidate, best->lo, allowance);
-    for (int k = 0; k < SEL_SQUARE_TERMS; k++) allowance[k] *= folds / (folds - 1.0);
-    cv->open.count = 0;
-    sel_set_add(table->context, &cv->open, best->lo, best->hi);
-    for (int candidate = 0; candidate < best->candidate && cv->open.count; candidate++) {
-        size_t first = cv->spare.count;
-        for (size_t i = 0; i < cv->open.count; i++)
-            for (double t = cv->open.at[i].lo; t < cv->open.at[i].hi;) {
-                sel_lead rival = total_at(cv, candidate, t, cv->open.at[i].hi);
-                /* A rival's error is at least E, so it is within one standard error where var(E) -
-                 * (rival - E)^2 > 0, a polynomial of degree 8. */
-                double slack[SEL_SQUARE_TERMS];
-                memcpy(slack, allowance, sizeof slack);
-                sel_add_square(slack, -1, &rival.error, 1, &best->error, best->lo);
-                sel_interval parts[5];
-                int count = sel_positive_parts_about(slack, 8, best->lo, t, rival.hi, parts);
-                for (int k = 0; k < count; k++) append(cv, &rival, parts[k].lo, parts[k].hi);
-                t = rival.hi;
-            }
-        for (size_t i = first; i < cv->spare.count; i++)
-            sel_set_remove(table->context, &cv->open, cv->spare.at[i].lo, cv->spare.at[i].hi);
+    sel_totals_rewind(&cv->totals, first, last);
+    for (sel_lead *lead = cv->leads.at; lead < cv->leads.at + cv->leads.count; lead++) {
+        if (lead->candidate < first) continue;
+        sel_allowance own = {.origin = lead->lo};
+        sel_total_at(&cv->totals, lead->candidate, lead->lo);
+        sel_total_spread(&cv->totals, lead->candidate, lead->lo, own.variance);
+        for (int k = 0; k < SEL_SQUARE_TERMS; k++) own.variance[k] *= folds / (folds - 1.0);
+        SEL_PUSH(cv->table->context, &cv->allowances, own);
+        lead->allowance = (int)cv->allowances.count;
     }
-    for (size_t i = 0; i < cv->open.count; i++)
-        append(cv, best, cv->open.at[i].lo, cv->open.at[i].hi);
-}
-
-void sel_cv_one_se(sel_cv *cv)
-{
-    sel_totals_rewind(&cv->totals, 0, cv->table->candidates - 1);
-    cv->spare.count = 0;
-    for (size_t i = 0; i < cv->leads.count; i++)
-        for (sel_lead rest = cv->leads.at[i]; rest.lo < rest.hi;) {
-            sel_lead best = total_at(cv, rest.candidate, rest.lo, rest.hi);
-            share_lead(cv, &best);
-            rest.lo = best.hi;
-        }
-    SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
 double sel_cv_sum(const sel_cv *cv, const double *errors, int candidate)

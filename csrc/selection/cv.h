@@ -8,10 +8,16 @@
 typedef struct {
     double lo, hi;
     int candidate;
+    int allowance;     /* under the one-standard-error rule: its place in the list, plus 1 */
     sel_quartic error; /* summed over the folds */
 } sel_lead;
 
 typedef SEL_LIST(sel_lead) sel_leads;
+
+/* The variance of a leader's summed error, in powers of t - origin. */
+typedef struct {
+    double origin, variance[SEL_SQUARE_TERMS];
+} sel_allowance;
 
 typedef struct {
     const sel_table *table;
@@ -20,7 +26,7 @@ typedef struct {
     sel_leads leads; /* the least error so far, in ascending pieces */
     sel_leads spare;
     sel_totals totals;
-    sel_set open;
+    SEL_LIST(sel_allowance) allowances;
 } sel_cv;
 
 void sel_cv_init(sel_cv *cv, const sel_table *table, sel_folds folds);
@@ -33,9 +39,13 @@ void sel_cv_enter(sel_cv *cv, int candidate);
 /* Whether it would take a lead anywhere. The leads stay as they are. */
 bool sel_cv_would_lead(sel_cv *cv, int candidate);
 
-/* Once all have competed, pass each lead to the simplest candidate within one standard error.
- * The leads are then in no order. */
-void sel_cv_one_se(sel_cv *cv);
+/* The one-standard-error rule, in two steps. First give the leads of the candidates first to last
+ * their allowances, while those candidates' pieces are in the table. */
+void sel_cv_allow(sel_cv *cv, int first, int last);
+
+/* Once all have competed, offer the leads to each in turn again. It takes those where it is within
+ * the allowance, and then they are final. */
+void sel_cv_offer(sel_cv *cv, int candidate);
 
 /* The same choice at a single point, from errors by table cell, among the candidates to `last`. */
 int sel_cv_choose(const sel_cv *cv, const double *errors, int last, sel_rule rule);

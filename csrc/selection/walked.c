@@ -12,8 +12,9 @@ enum { ROUNDS = 8, NEAR_RIVALS = 4 };
 /* How often in a round the folds so far are tried for a proof that its last candidates lose. */
 enum { CHECKS = 10 };
 
-/* A round of penalties fills at most about this many cells, whose pieces then make way. */
-enum { ROUND_CELLS = 1 << 16 };
+/* A round of penalties fills at most about this many cells, whose pieces then make way. Under the
+ * one-standard-error rule rounds cost a second tracing, so they begin later. */
+enum { ROUND_CELLS = 1 << 16, ONE_SE_CELLS = 1 << 18 };
 
 static void add_set(sel_context *context, sel_set *to, const sel_set *from)
 {
@@ -80,12 +81,6 @@ static void settle_leads(sel_selector *s, sel_set *region)
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
-/* The one-standard-error rule needs the least error first, and a path needs every candidate. */
-static bool goes_in_rounds(const sel_walked_event *e)
-{
-    return e->selector->procedure->rule == SEL_CV_MIN && e->mode != SEL_SAME_PATH;
-}
-
 /* Once the observed size has the term, all later ones do, so depths past it are often not needed.
  * But where y moves along the term's own column, they rejoin the observed walk at no cost. */
 static int last_near_depth(const sel_walked_event *e, const sel_curve *curve, int last)
@@ -99,7 +94,7 @@ static int last_near_depth(const sel_walked_event *e, const sel_curve *curve, in
 static int last_near(const sel_walked_event *e, const sel_curve *curve, int last)
 {
     const sel_table *table = &e->selector->table;
-    if (!goes_in_rounds(e)) return last;
+    if (e->mode == SEL_SAME_PATH) return last; /* it needs every candidate */
     if (!e->selector->procedure->method->penalized) return last_near_depth(e, curve, last);
     int likely = e->mode == SEL_SAME_TERM ? e->goal->outcome->candidate : last;
     while (e->mode == SEL_SAME_MODEL && likely && !table->head[sel_table_cell(table, 0, likely)])
@@ -111,7 +106,7 @@ static int last_near(const sel_walked_event *e, const sel_curve *curve, int last
 static int end_of_round(const sel_walked_event *e, int first, int near, int last)
 {
     const sel_procedure *p = e->selector->procedure;
-    if (!goes_in_rounds(e) || !p->method->penalized) return first > near ? last : near;
+    if (e->mode == SEL_SAME_PATH || !p->method->penalized) return first > near ? last : near;
     int length = p->candidates / ROUNDS + NEAR_RIVALS;
     int end = first > near ? last : first + length + length / 2 < near ? first + length : near;
     int most = first + ROUND_CELLS / e->selector->design->folds;
@@ -165,12 +160,11 @@ static int trace_folds(const sel_walked_event *e, sel_trace request, int first, 
     return end;
 }
 
-/* Add to the region the part of the domain where CV chooses a candidate that meets the goal. */
-static void find_chosen(const sel_walked_event *e, sel_trace request, sel_set *region)
+/* Add to the region the part of the domain where the candidate of least error meets the goal. */
+static void find_least(const sel_walked_event *e, sel_trace request, sel_set *region)
 {
     sel_selector *s = e->selector;
     int last = s->procedure->candidates - 1, near = last_near(e, request.curve, last);
-    request.mode = e->mode == SEL_SAME_PATH ? SEL_SAME_PATH : SEL_FREE;
     for (int first = 0, end; first <= last && s->domain.count; first = end + 1) {
         size_t matches = s->table.pieces.count;
         bool far = first > near && s->procedure->method->penalized;
@@ -183,11 +177,46 @@ static void find_chosen(const sel_walked_event *e, sel_trace request, sel_set *r
         int hopeful = trace_folds(e, request, first, end, far);
         if (!first) sel_cv_begin(&s->cv, s->design, request.curve, &s->domain);
         for (int k = first; k <= hopeful; k++) sel_cv_enter(&s->cv, k);
-        if (s->procedure->rule == SEL_CV_ONE_SE) sel_cv_one_se(&s->cv);
         combine_matches(s, end + 1, last);
         settle_leads(s, region);
         sel_table_release(&s->table, matches);
     }
+}
+
+static int last_leader(const sel_cv *cv)
+{
+    int last = 0;
+    for (size_t i = 0; i < cv->leads.count; i++)
+        if (cv->leads.at[i].candidate > last) last = cv->leads.at[i].candidate;
+    return last;
+}
+
+/* The same for the one-standard-error rule. That needs the least error first, so a table too large
+ * to hold at once is traced in rounds, twice over. */
+static void find_within_one_se(const sel_walked_event *e, sel_trace request, sel_set *region)
+{
+    sel_selector *s = e->selector;
+    int count = s->procedure->candidates, folds = s->design->folds, length = count;
+    if (s->procedure->method->penalized && e->mode != SEL_SAME_PATH)
+        length = 1 + ONE_SE_CELLS / folds;
+    size_t matches = s->table.pieces.count;
+    for (int pass = 0; pass < 2; pass++) {
+        int stop = pass ? last_leader(&s->cv) : count;
+        for (int first = 0; first < stop; first += length) {
+            int end = (first + length < stop ? first + length : stop) - 1;
+            if (!pass || length < count) {
+                sel_table_release(&s->table, matches);
+                for (int view = 1; view <= folds; view++)
+                    sel_table_forget(&s->table, view, first, end);
+                trace_folds(e, request, first, end, false);
+            }
+            if (!pass && !first) sel_cv_begin(&s->cv, s->design, request.curve, &s->domain);
+            for (int k = first; k <= end; k++) (pass ? sel_cv_offer : sel_cv_enter)(&s->cv, k);
+            if (!pass) sel_cv_allow(&s->cv, first, end);
+        }
+    }
+    combine_matches(s, count, count - 1);
+    settle_leads(s, region);
 }
 
 static void find(const sel_event *event, const sel_window *window, sel_set *region)
@@ -209,7 +238,9 @@ static void find(const sel_event *event, const sel_window *window, sel_set *regi
     SEL_SWAP(sel_set, s->domain, s->any);
     /* The path fixes each fold's choices too, so for it the full data never suffice. */
     if (any_candidate || !tuned) accept(s, -INFINITY, INFINITY, &s->domain, region);
-    if (tuned) find_chosen(e, request, region);
+    if (!tuned || !s->domain.count) return;
+    request.mode = e->mode == SEL_SAME_PATH ? SEL_SAME_PATH : SEL_FREE;
+    (s->procedure->rule == SEL_CV_MIN ? find_least : find_within_one_se)(e, request, region);
 }
 
 sel_walked_event sel_walked(sel_selector *s, const sel_goal *goal, sel_mode mode, bool ignore_cv)

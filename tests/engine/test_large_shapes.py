@@ -131,13 +131,14 @@ def test_sums_over_many_folds(rows, rule):
     check_regions(X, y, spec, terms=1, points=6)
 
 
-def test_penalties_that_take_several_rounds():
+@pytest.mark.parametrize(("rule", "repeats"), [("min", 250), ("1se", 330)])
+def test_penalties_that_take_several_rounds(rule, repeats):
     """A grid with near copies of each penalty selects as the plain one does."""
-    X, y = regression(5, 120, 4, coef=(0.4, 0, -0.25))
+    X, y = regression(5, 150, 4, coef=(0.6, 0, -0.4))
     grid = np.geomspace(0.5, 0.005, 6)
-    copies = np.outer(grid, 1 - 1e-12 * np.arange(250)).ravel()
+    copies = np.outer(grid, 1 - 1e-12 * np.arange(repeats)).ravel()
     plain, long = (
-        sel.infer(sel.Lasso(sel.CV(120), alphas=alphas), X, y, sigma=1.0)
+        sel.infer(sel.Lasso(sel.CV(150, rule=rule), alphas=alphas), X, y, sigma=1.0)
         for alphas in (grid, copies)
     )
     assert_allclose(long.pvalue, plain.pvalue, rtol=1e-4)
