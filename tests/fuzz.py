@@ -82,7 +82,7 @@ def _procedure(rng, rows, columns, scale):
 def problem(seed):
     rng = np.random.default_rng(seed)
     rows, columns = int(rng.integers(5, 40)), int(rng.integers(1, 20))
-    rows, columns = LARGER.get(seed % 20, (rows, columns))
+    rows, columns = LARGER.get(seed % 40, (rows, columns))
     X, discrete = _design(rng, rows, columns)
     coef = rng.choice([0, 0, 0, 1, -1], columns) * rng.choice([0, 0.5, 1, 30])
     y = X @ coef + rng.normal(size=rows)
