@@ -55,9 +55,10 @@ void sel_watch_copy(sel_watch *to, const sel_watch *from)
     }
 }
 
-/* Those of a ball's columns that are free to enter become `near`. */
-static void list_free(sel_watch *w, const sel_ball *ball)
+/* Those of the smallest ball's columns that are free to enter become `near`. */
+static void find_near(sel_watch *w)
 {
+    const sel_ball *ball = &w->ball[0];
     SEL_RESERVE(w->factor->gram->context, &w->near, ball->columns.count + 1);
     size_t count = 0;
     for (size_t k = 0; k < ball->columns.count; k++) {
@@ -65,11 +66,6 @@ static void list_free(sel_watch *w, const sel_ball *ball)
         count += (w->near_width2[count] = w->width2[column]) < INFINITY;
     }
     w->near.count = count;
-}
-
-static void find_near(sel_watch *w)
-{
-    list_free(w, w->ball);
     sel_columns_dot(columns_of(w), w->near.at, w->near.count, w->residual, w->degree + 1, w->corr);
     for (size_t j = w->near.count; j % SEL_PAD; j++) {
         w->near_width2[j] = INFINITY;

@@ -38,9 +38,23 @@ static void append(sel_cv *cv, const sel_lead *lead, double lo, double hi)
     cv->spare.at[cv->spare.count - 1].hi = hi;
 }
 
-/* Write the parts of a rival's piece that it takes from a lead, and count them. */
-typedef int contest(const sel_cv *cv, const sel_lead *lead, const sel_lead *rival,
-                    sel_interval *parts);
+/* Which leads a candidate may take, and the parts of its piece on which it does, which are counted.
+ */
+typedef struct {
+    bool (*is_open)(const sel_lead *lead, int candidate);
+    int (*takes)(const sel_cv *cv, const sel_lead *lead, const sel_lead *rival,
+                 sel_interval *parts);
+} contest;
+
+static bool has_earlier_leader(const sel_lead *lead, int candidate)
+{
+    return lead->candidate < candidate;
+}
+
+static bool may_pass_down(const sel_lead *lead, int candidate)
+{
+    return lead->allowance && candidate < lead->candidate;
+}
 
 /* Where the rival's error is below the leader's by more than a tie. */
 static int has_less_error(const sel_cv *cv, const sel_lead *lead, const sel_lead *rival,
@@ -63,18 +77,18 @@ static int is_within_allowance(const sel_cv *cv, const sel_lead *lead, const sel
     return sel_positive_parts_about(slack.variance, 8, slack.origin, rival->lo, rival->hi, parts);
 }
 
-static inline void challenge(sel_cv *cv, int candidate, contest *takes)
+static inline void challenge(sel_cv *cv, int candidate, contest rule)
 {
     sel_totals_rewind(&cv->totals, candidate, candidate);
     cv->spare.count = 0;
     for (size_t i = 0; i < cv->leads.count; i++) {
         const sel_lead *lead = &cv->leads.at[i];
-        bool open = takes == has_less_error || (lead->allowance && candidate < lead->candidate);
+        bool open = rule.is_open(lead, candidate);
         double held_since = lead->lo;
         for (double t = lead->lo; open && t < lead->hi;) {
             sel_lead rival = total_at(cv, candidate, t, lead->hi);
             sel_interval parts[SEL_MAX_DEGREE / 2 + 1];
-            for (int k = 0, count = takes(cv, lead, &rival, parts); k < count;
+            for (int k = 0, count = rule.takes(cv, lead, &rival, parts); k < count;
                  held_since = parts[k++].hi) {
                 append(cv, lead, held_since, parts[k].lo);
                 append(cv, &rival, parts[k].lo, parts[k].hi);
@@ -86,8 +100,14 @@ static inline void challenge(sel_cv *cv, int candidate, contest *takes)
     SEL_SWAP(sel_leads, cv->leads, cv->spare);
 }
 
-void sel_cv_enter(sel_cv *cv, int candidate) { challenge(cv, candidate, has_less_error); }
-void sel_cv_offer(sel_cv *cv, int candidate) { challenge(cv, candidate, is_within_allowance); }
+void sel_cv_enter(sel_cv *cv, int candidate)
+{
+    challenge(cv, candidate, (contest){has_earlier_leader, has_less_error});
+}
+void sel_cv_offer(sel_cv *cv, int candidate)
+{
+    challenge(cv, candidate, (contest){may_pass_down, is_within_allowance});
+}
 
 bool sel_cv_would_lead(sel_cv *cv, int candidate)
 {
